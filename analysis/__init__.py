@@ -1,0 +1,1 @@
+"""Answers, checks, summaries, plots and the report, all drawn from a posterior."""

@@ -1,0 +1,25 @@
+"""Bayesian curve fitting: the curve, how complex it should be, and error bands you can trust."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bayescurve.models.errors import InputError as InputError
+
+# Names load on first use, so that `bayescurve --help` imports no numerical library.
+_HOMES = {
+    "InputError": "models.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

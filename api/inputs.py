@@ -1,0 +1,185 @@
+"""From whatever the user passes as x, y and sigma to a validated `Dataset`."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescurve.analysis.dataset import Axis, Dataset
+from bayescurve.columns import as_numbers, as_series, axis_of, encode, refuse
+from bayescurve.models.arrays import Flags, Floats
+from bayescurve.models.errors import InputError
+
+MAX_ORDER = 100
+MAX_DRAWS = 1_000_000  # over all chains
+MAX_POINTS = 10_000_000
+LARGEST = 1e100  # squares and sums of squares of such values stay finite
+
+
+def dataset(x: Any, y: Any, *, data: Any = None, sigma: Any = None) -> Dataset:
+    """Validate a table and leave out the rows that miss a value.
+
+    With `data` (a pandas or polars frame, or a mapping), x, y and sigma may be column names.
+    """
+    inputs = _inputs(x, data)
+    target = as_series(_look_up(y, data), "y")
+    sigma = _look_up(sigma, data)
+    is_matrix = np.ndim(sigma) == 2 and np.shape(sigma)[1] > 1
+    stated = [] if np.ndim(sigma) == 0 or is_matrix else [as_series(sigma, "sigma")]
+    rows = _common_rows([*inputs, target, *stated])
+    for column in (*inputs, target, *stated):
+        column.index = rows
+
+    axis = axis_of(inputs)
+    xs, ys = _encode_inputs(inputs, axis), as_numbers(target)
+    missing = np.isnan(ys) | (np.isnan(xs) if xs.ndim == 1 else np.isnan(xs).any(axis=1))
+    spread: Floats | None = None
+    if stated:
+        spread = as_numbers(stated[0])
+        missing |= np.isnan(spread)
+        refuse(stated[0], (spread <= 0) & ~missing, "is no standard deviation: it must be above 0")
+    elif is_matrix:
+        spread = _covariance(sigma, ~missing)
+    elif sigma is not None:
+        spread = np.full(len(ys), positive(sigma, "sigma"))
+
+    if missing.all():
+        raise InputError("there is no row with a value for both x and y")
+    left_out = rows[:0]
+    if missing.any():
+        xs, ys, rows, left_out = xs[~missing], ys[~missing], rows[~missing], rows[missing]
+        spread = spread if spread is None or is_matrix else spread[~missing]
+    for name, values in ((axis.name, xs), (target.name, ys), ("sigma", spread)):
+        if values is not None:
+            _check_size(values, str(name))
+            values.flags.writeable = False
+    return Dataset(xs, ys, spread, axis, str(target.name), rows, left_out)
+
+
+def points(x: Any, axis: Axis) -> Floats:
+    """Values of x at which a fit is asked something, as numbers on its axis: (n,) or (n, D)."""
+    if len(axis.names) > 1:
+        if hasattr(x, "columns") and set(axis.names) <= set(x.columns):
+            x = x[list(axis.names)]
+        elif np.ndim(x) == 1:
+            x = [list(x)]
+    if hasattr(x, "__len__") and getattr(x, "shape", None) != () and len(x) > MAX_POINTS:
+        raise InputError(f"{len(x):,} points are too many: ask for at most {MAX_POINTS:,} at once")
+    inputs = _inputs(x, None) if not isinstance(x, str) else [as_series([x], "x")]
+    if len(inputs) != len(axis.names):
+        raise InputError(f"the fit has {len(axis.names)} input(s), but x has {len(inputs)}")
+    for column in inputs:
+        refuse(column, column.isna(), "is missing, and a point needs a value")
+    return _encode_inputs(inputs, axis)
+
+
+def positive(value: Any, name: str) -> float:
+    """`value` as a float above zero."""
+    value = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
+    if not isinstance(value, Real) or isinstance(value, bool) or not 0 < float(value) < np.inf:
+        raise InputError(f"{name} must be a finite number above 0, not {value!r}")
+    return float(value)
+
+
+def whole(value: Any, name: str, least: int, most: int) -> int:
+    """`value` as an integer from `least` to `most`."""
+    if not isinstance(value, Integral) or isinstance(value, bool) or not least <= value <= most:  # type: ignore[operator]
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
+
+
+def probability(value: Any) -> float:
+    """The probability of a central interval."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"prob must lie between 0 and 1, such as 0.95, not {value!r}")
+    return float(value)
+
+
+def anchor(through: Any, axis: Axis) -> tuple[Any, float] | None:
+    """The point (x₀, y₀) that a curve must pass through, with x₀ as a number on `axis`."""
+    if through is None:
+        return None
+    try:
+        x0, y0 = through
+        (at,), (level,) = points(x0, axis), points(y0, Axis())
+    except (TypeError, ValueError) as error:
+        raise InputError(f"through must be one point (x0, y0), not {through!r}: {error}") from error
+    return at, float(level)
+
+
+def _look_up(key: Any, data: Any) -> Any:
+    if not isinstance(key, str):
+        return key
+    if data is None:
+        raise InputError(f"{key!r} looks like a column name: pass the table as data=")
+    names = list(data.columns if hasattr(data, "columns") else data)
+    if names.count(key) != 1:
+        problem = "more than one column" if key in names else "no column"
+        raise InputError(f"there is {problem} {key!r}; the columns are {names}")
+    return as_series(data[key], key)
+
+
+def _inputs(x: Any, data: Any) -> list[pd.Series]:
+    if data is not None and isinstance(x, list | tuple) and all(isinstance(k, str) for k in x):
+        return [_look_up(key, data) for key in x]
+    if hasattr(x, "columns"):
+        return [_look_up(k, x) if isinstance(k, str) else as_series(x[k], "x") for k in x.columns]
+    x = _look_up(x, data)
+    nested = isinstance(x, list | tuple) and len({np.shape(row) for row in x[:1000]}) == 1
+    if nested and np.ndim(x[0]) == 1:
+        x = np.array(x)
+    if getattr(x, "ndim", 1) == 2 and x.shape[1] > 1:
+        return [as_series(x[:, j], f"x{j + 1}") for j in range(x.shape[1])]
+    return [as_series(x, "x")]
+
+
+def _encode_inputs(inputs: list[pd.Series], axis: Axis) -> Floats:
+    columns = [encode(column, axis) for column in inputs]
+    return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+
+def _common_rows(columns: list[pd.Series]) -> pd.Index:
+    """The row labels. Rows pair up by position, so labels that pair them otherwise are an error."""
+    first = columns[0]
+    for other in columns[1:]:
+        if len(other) != len(first):
+            raise InputError(
+                f"column {first.name!r} has {len(first)} rows but column {other.name!r} has "
+                f"{len(other)}: row {min(len(first), len(other))} has no partner"
+            )
+    plain = pd.RangeIndex(len(first))
+    labelled = [column for column in columns if not column.index.equals(plain)]
+    for other in labelled[1:]:
+        if not other.index.equals(labelled[0].index):
+            raise InputError(
+                f"columns {labelled[0].name!r} and {other.name!r} have different row labels: "
+                "align them, or pass arrays to pair them by position"
+            )
+    return labelled[0].index if labelled else plain
+
+
+def _covariance(sigma: Any, used: Flags) -> Floats:
+    if np.shape(sigma) != (len(used), len(used)):
+        raise InputError(
+            f"a covariance matrix for {len(used)} rows must be {len(used)} × {len(used)}, "
+            f"but sigma has shape {np.shape(sigma)}"
+        )
+    try:
+        matrix = np.array(sigma, dtype=np.float64)[np.ix_(used, used)]
+        np.linalg.cholesky(np.asarray_chkfinite(matrix))
+    except ValueError as error:
+        raise InputError(f"sigma is not a usable covariance matrix: {error}") from error
+    sd = np.sqrt(np.diag(matrix))
+    if (np.abs(matrix - matrix.T) > 1e-6 * np.outer(sd, sd)).any():
+        raise InputError("sigma is not a usable covariance matrix: it is not symmetric")
+    return matrix
+
+
+def _check_size(values: Floats, name: str) -> None:
+    size = max(values.max(), -values.min())
+    if size and not 1 / LARGEST <= size <= LARGEST:
+        raise InputError(
+            f"column {name!r} reaches {size:.3g}: change its units so that its largest value "
+            f"lies between {1 / LARGEST:g} and {LARGEST:g}"
+        )

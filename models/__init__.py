@@ -1,0 +1,1 @@
+"""Bases, data reduction, priors, PyMC models, engines and the posterior."""

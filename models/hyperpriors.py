@@ -1,0 +1,18 @@
+"""The priors on the two precisions, shared by the textbook model and the fast one.
+
+α ~ Gamma(½, ½s²), with s the size of y, and p(β) ∝ β⁻¹ exp(−β s₀²/2), with s₀ the rounding error
+of y. Both are conjugate and unit-free, and neither has a hard wall.
+"""
+
+from bayescurve.models.arrays import EPS
+
+ALPHA_SHAPE = 0.5
+ALPHA_RATE = 0.5  # in units of s²
+
+
+def rounding_error(norm: float) -> float:
+    """s₀ for readings of Euclidean length `norm`; positive even where every reading is zero.
+
+    The factor keeps the rounding of the fit itself, which has structure, from passing for signal.
+    """
+    return 32 * EPS * (norm or 1.0)
