@@ -4,11 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bayescurve.classical import find_map as find_map
+    from bayescurve.classical import least_squares as least_squares
+    from bayescurve.classical import ridge as ridge
+    from bayescurve.classical import textbook_model as textbook_model
     from bayescurve.models.errors import InputError as InputError
 
 # Names load on first use, so that `bayescurve --help` imports no numerical library.
 _HOMES = {
     "InputError": "models.errors",
+    "find_map": "classical",
+    "least_squares": "classical",
+    "ridge": "classical",
+    "textbook_model": "classical",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,67 @@
+"""Arithmetic with twice the digits of a float, from float64 operations alone.
+
+A double-double number is a pair (high, low) whose exact sum is the value.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayescurve.models.arrays import Floats
+
+type Pair = tuple[Floats, Floats]
+
+# A sum of 2¹² products of two 20-bit integers is exact in float64, in whatever order it is taken.
+BLOCK_ROWS = 2**12
+_SLICE_BITS = 20
+_SLICES = 5
+GRAM_UNIT = 2 ** (2 * _SLICE_BITS * _SLICES)
+
+
+def difference(a: Floats, b: float) -> Pair:
+    """a − b exactly (Knuth's two-sum)."""
+    high = a - b
+    taken = a - high
+    return high, (a - (high + taken)) + (taken - b)
+
+
+def product(a: Pair, b: Pair) -> Pair:
+    """a·b to about 31 digits (Dekker's two-product)."""
+    (a1, a2), (b1, b2) = _halves(a[0]), _halves(b[0])
+    high = a[0] * b[0]
+    lost = ((a1 * b1 - high) + a1 * b2 + a2 * b1) + a2 * b2
+    return high, lost + (a[0] * b[1] + a[1] * b[0])
+
+
+def exact_gram(blocks: Iterable[list[Pair]]) -> NDArray[Any]:
+    """AᵀA·`GRAM_UNIT` as Python integers, exact for A rounded to multiples of 2⁻¹⁰⁰.
+
+    Each block holds the K columns of at most `BLOCK_ROWS` rows of A, with |A| ≤ 1. The entries are
+    cut into short integers, which an ordinary matrix product multiplies without rounding.
+    """
+    total: Any = 0
+    for columns in blocks:
+        high, low = (np.array(part) for part in zip(*columns, strict=True))
+        slices = np.empty((_SLICES, *high.shape))
+        for digits in slices:
+            high *= 2.0**_SLICE_BITS
+            low *= 2.0**_SLICE_BITS
+            high -= np.rint(high, out=digits)
+            carried = np.rint(low)
+            low -= carried
+            digits += carried
+        stacked = slices.reshape(-1, high.shape[1])
+        total += (stacked @ stacked.T).astype(np.int64).astype(object)
+    size = len(total) // _SLICES
+    place = np.array([1 << (_SLICE_BITS * k) for k in reversed(range(_SLICES))], dtype=object)
+    by_slice = total.reshape(_SLICES, size, _SLICES, size).transpose(1, 3, 0, 2)
+    return np.asarray(by_slice @ place @ place)
+
+
+def _halves(a: Floats) -> Pair:
+    """a as two floats of 26 bits, whose products are exact."""
+    spread = (2.0**27 + 1) * a
+    high = spread - (spread - a)
+    return high, a - high
