@@ -105,7 +105,7 @@ def _read_off(
 ) -> Solution:
     """The solution from the Gram matrix of [Φ | t]; `level` is a constant term that was fixed."""
     weights = inverse @ gram[:-1, -1]
-    residual = np.append(weights, Decimal(-1))
+    residual = np.array([*weights, Decimal(-1)])
     squares = residual @ gram @ residual
     coefficients = change @ weights
     coefficients[0] += Decimal(level or 0)

@@ -46,9 +46,9 @@ class _Point:
 
 def find_map(model: Any) -> dict[str, Any]:
     """The mode `w` of a textbook model, at the best `alpha` and `beta` where those are learned."""
-    names = {variable.name for variable in model.free_RVs}
-    learned = [name for name in ("alpha", "beta") if name in names]
-    if DETERMINED not in model.coords or names != {"w", *learned} or model.potentials:
+    learned = [name for name in ("alpha", "beta") if name in model.named_vars]
+    terms = {term.name for term in model.basic_RVs + model.potentials}
+    if DETERMINED not in model.coords or terms != {"w", "t", *learned}:
         raise InputError("find_map needs a model from textbook_model, with nothing added to it")
     density = compile_density(model, learned)
     size = len(model.coords["power"])

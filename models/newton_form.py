@@ -52,7 +52,7 @@ class NewtonBasis:
         for k, (parent, d, node, scale) in reversed(list(enumerate(self._recurrence(), 1))):
             term = (weights[k] + inner.pop(k, 0.0)) * ((x[:, d] - node) * scale)
             inner[parent] = inner.get(parent, 0.0) + term
-        return np.full(len(x), weights[0]) + inner.get(0, 0.0)
+        return np.asarray(weights[0] + inner.get(0, np.zeros(len(x))))
 
     def to_powers(self) -> Decimals:
         """C such that w = C a are the coefficients of `monomials`, in the decimal context."""

@@ -60,8 +60,8 @@ def alpha_prior(name: str, rate: Any) -> Any:
     return pm.Gamma(name, alpha=_double(ALPHA_SHAPE), beta=_double(rate))
 
 
-def beta_prior(name: str, s0: Any, initval: Any) -> Any:
-    """p(β) ∝ β⁻¹ exp(−β s₀²/2) in the current model; `s0` and `initval` are numbers or tensors.
+def beta_prior(name: str, s0: Any, initval: Any, shape: float = 0.0) -> Any:
+    """p(β) ∝ β^(shape − 1) exp(−β s₀²/2) in the current model, starting at `initval`.
 
     The prior is improper, so it cannot be drawn from.
     """
@@ -74,7 +74,7 @@ def beta_prior(name: str, s0: Any, initval: Any) -> Any:
         _double(s0),
         _double(initval),
         logp=lambda beta, s0, start: pm.math.switch(
-            beta > 0, -pm.math.log(beta) - beta * s0**2 / 2, -np.inf
+            beta > 0, (shape - 1) * pm.math.log(beta) - beta * s0**2 / 2, -np.inf
         ),
         support_point=lambda beta, size, s0, start: start,
         default_transform=pm.distributions.transforms.log,
