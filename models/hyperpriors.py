@@ -4,10 +4,17 @@
 of y. Both are conjugate and unit-free, and neither has a hard wall.
 """
 
-from bayescurve.models.arrays import EPS
+import numpy as np
+
+from bayescurve.models.arrays import EPS, Floats
+from bayescurve.models.reduction import standard_deviations
 
 ALPHA_SHAPE = 0.5
 ALPHA_RATE = 0.5  # in units of s²
+
+# Under the smooth prior p(β) has the further factor β^this. With few rows a high order passes
+# through every point, and a prior that is flat in ln β would put much of its weight there.
+SMOOTH_BETA_SHAPE = -0.25
 
 
 def rounding_error(norm: float) -> float:
@@ -16,3 +23,8 @@ def rounding_error(norm: float) -> float:
     The factor keeps the rounding of the fit itself, which has structure, from passing for signal.
     """
     return 32 * EPS * (norm or 1.0)
+
+
+def scatter_scale(y: Floats, sigma: Floats) -> float:
+    """The scale of the half-Cauchy prior on scatter beyond the stated sigmas."""
+    return max(float(y.std()), float(np.median(standard_deviations(sigma))))

@@ -1,0 +1,62 @@
+"""Replace thousands of weighted (t, candidate) nodes by a few hundred, for quick bands.
+
+The nodes of one candidate are pooled in cells of t. A heavy cell becomes its two-point Gauss rule,
+which keeps three moments of t; a light one becomes its mean; and the lightest are thinned evenly,
+which keeps the weight of every order.
+"""
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.quadrature import Nodes
+
+CELLS = 160
+WIDTHS = (0.4, 0.8, 1.6, 3.2)
+
+
+def compress(nodes: Nodes) -> tuple[Ints, Floats, Floats]:
+    """The candidate, t and weight of each node that stays."""
+    by_t = np.argsort(nodes.t)
+    t, weight = nodes.t[by_t], nodes.weight[by_t]
+    middle = t @ weight.sum(axis=1)
+    for width in WIDTHS:
+        cell = np.round((t - middle) / width)
+        starts = np.flatnonzero(np.diff(cell, prepend=-np.inf))
+        mass = np.add.reduceat(weight, starts).T
+        if np.count_nonzero(mass > 0.05 / CELLS) <= CELLS:
+            break
+    centre = middle + cell * width
+    kept, quantum = thin(mass.ravel(), CELLS, 1e-10)
+    candidate, column = np.divmod(np.flatnonzero(kept), len(starts))
+    kept = kept[kept > 0]
+    first, second, third = (
+        np.add.reduceat(weight * ((t - centre) ** k)[:, None], starts)[column, candidate]
+        / mass[candidate, column]
+        for k in (1, 2, 3)
+    )
+    mean, variance = centre[starts][column] + first, second - first**2
+    split = (kept > 8 * quantum) & (variance > 1e-10)
+    sd = np.sqrt(variance[split])
+    half_skew = (third - 3 * first * second + 2 * first**3)[split] / sd**3 / 2
+    high, low = half_skew + np.hypot(1, half_skew), half_skew - np.hypot(1, half_skew)
+    share = low / (low - high)
+    return (
+        nodes.chosen[np.concatenate([candidate[~split], candidate[split], candidate[split]])],
+        np.concatenate([mean[~split], mean[split] + sd * high, mean[split] + sd * low]),
+        np.concatenate([kept[~split], kept[split] * share, kept[split] * (1 - share)]),
+    )
+
+
+def thin(mass: Floats, most: int, floor: float) -> tuple[Floats, float]:
+    """At most `most` non-zero masses that sum to 1, and the mass that each thinned one now has."""
+    mass = np.where(mass > floor, mass, 0.0)
+    if np.count_nonzero(mass) <= most:
+        return mass / mass.sum(), 0.0
+    # The quantum q solves Σ min(1, mass/q) = most (Fearnhead and Clifford, 2003).
+    ranked = np.sort(mass)[::-1]
+    quanta = np.cumsum(ranked[::-1])[::-1][:most] / np.arange(most, 0, -1)
+    quantum = float(quanta[np.argmax(ranked[:most] < quanta)])
+    light = mass < quantum
+    hits = np.diff(np.floor(np.cumsum(mass * light) / quantum + 0.5), prepend=0.0)
+    kept = np.where(light, hits * quantum, mass)
+    return kept / kept.sum(), quantum

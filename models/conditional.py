@@ -1,0 +1,73 @@
+"""Given t = ln λ and a candidate, everything else is known in closed form."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.noise import Noise
+from bayescurve.models.posterior import Posterior
+from bayescurve.models.problem import Problem
+
+
+def likeliest_beta(problem: Problem, chosen: Ints, t: Floats) -> Floats:
+    """β, or where it has a Gamma distribution given λ, its mean."""
+    return np.asarray(np.exp(problem.marginal.take(chosen).evaluate(t)[1]))
+
+
+def components(problem: Problem, chosen: Ints, t: Floats, weight: Floats) -> Posterior:
+    """The posterior with the weights, and β where it is free, integrated out at each node."""
+    beta = likeliest_beta(problem, chosen, t)
+    dof = 2 * problem.marginal.beta_shape or np.inf
+    spectrum = problem.spectrum
+    centre, sd = spectrum.conditional(chosen, np.exp(t))
+    directions = spectrum.directions[chosen]
+    root = directions * (sd * (problem.scale / np.sqrt(beta))[:, None])[:, None, :]
+    # Trailing padding is dropped, but not the last column: no column at all would mean draws.
+    width = np.flatnonzero(root.any(axis=(0, 1))).max(initial=0) + 1
+    root = root[:, :, :width] if root.shape[2] else np.zeros((*root.shape[:2], 1))
+    mean = (spectrum.offset[chosen] + np.matvec(directions, centre)) * problem.scale
+    return _posterior(problem, chosen, weight, mean, root, dof, beta)
+
+
+def student(problem: Problem) -> Posterior:
+    """Under a flat prior with unknown noise: the one Student-t of classical least squares."""
+    density = problem.marginal
+    t = density.beta_base + np.log(density.rss / (2 * density.beta_power))
+    single = components(problem, np.zeros(1, np.intp), t, np.ones(1))
+    return replace(single, dof=2 * density.beta_power)
+
+
+def points(problem: Problem, chosen: Ints, t: Floats, beta: Floats, normal: Floats) -> Posterior:
+    """Equally weighted draws, from (n, F + P) standard normal values."""
+    spectrum = problem.spectrum
+    centre, sd = spectrum.conditional(chosen, np.exp(t))
+    u = centre + sd * normal / np.sqrt(beta)[:, None]
+    mean = spectrum.offset[chosen]
+    for c in np.unique(chosen):
+        mean[chosen == c] += u[chosen == c] @ spectrum.directions[c].T
+    weight, root = np.full(len(t), 1 / len(t)), np.zeros((*mean.shape, 0))
+    return _posterior(problem, chosen, weight, mean * problem.scale, root, np.inf, beta)
+
+
+def _posterior(
+    problem: Problem,
+    chosen: Ints,
+    weight: Floats,
+    mean: Floats,
+    root: Floats,
+    dof: float,
+    beta: Floats,
+) -> Posterior:
+    extra = problem.spectrum.extra[chosen]
+    return Posterior(
+        basis=problem.basis,
+        through=problem.spec.anchor,
+        powers=problem.spec.powers,
+        weight=weight,
+        order=problem.spectrum.order[chosen],
+        mean=mean,
+        root=root,
+        dof=dof,
+        noise=Noise(problem.noise_unit**2 / beta, extra=extra if extra.any() else None),
+    )

@@ -1,0 +1,84 @@
+"""Any fit as an ordinary PyMC model with explicit weights, for predictive draws and extension."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from bayescurve.models import hyperpriors
+from bayescurve.models.arrays import Floats
+from bayescurve.models.basis import Basis
+from bayescurve.models.priors import constraints, order_prior
+from bayescurve.models.solution import Solution
+from bayescurve.models.spec import Spec
+from bayescurve.models.textbook import alpha_prior, beta_prior
+
+WIDE = 1e6  # a flat prior stands here as a Gaussian this many times as wide as y
+
+
+def generative_model(
+    x: Floats, y: Floats, sigma: Floats | None, spec: Spec, solution: Solution
+) -> Any:
+    """The model of `y` (after any transform), up to the highest order among the draws."""
+    basis = solution.posterior.basis
+    top = int(solution.draws.points.order.max())
+    size = basis.count(top)
+    with pm.Model(coords={"power": np.arange(size), "obs": np.arange(len(y))}, model=None) as model:
+        used = np.ones(size)
+        if spec.order is None:
+            order = pm.Categorical("order", np.exp(order_prior(np.arange(top + 1))))
+            used = pt.le(basis.degrees[:size], order)
+        if spec.prior == "ridge":
+            alpha = spec.alpha or alpha_prior("alpha", hyperpriors.ALPHA_RATE * solution.scale**2)
+            free = pm.Normal("w", 0, tau=pt.as_tensor(alpha, dtype="float64"), dims="power")
+            to_weights, sd = basis.from_terms(top), np.ones(size)
+        else:
+            model.add_coord("term", np.arange(size))
+            sd = solution.scale * _relative_sd(basis, spec, size)
+            free = pm.Normal("w_basis", y.mean() * np.eye(size)[0], sd, dims="term")
+            to_weights = np.eye(size)
+        weights = to_weights @ _constrained(free * used, sd * used, to_weights, basis, spec)
+        if spec.prior != "ridge":
+            pm.Deterministic("w", basis.to_terms(top) @ weights, dims="power")
+        _likelihood(basis.columns(x)[:, :size] @ weights, y, sigma, spec, solution)
+    return model
+
+
+def _relative_sd(basis: Basis, spec: Spec, size: int) -> Any:
+    if spec.prior == "flat":
+        return np.full(size, WIDE)
+    shape = pm.Categorical("shape", np.full(len(basis.decays), 1 / len(basis.decays)))
+    table = pt.as_tensor(basis.prior_sd(np.array(basis.decays))[:, : size - 1])
+    alpha = alpha_prior("alpha", hyperpriors.ALPHA_RATE)
+    return pt.concatenate([[WIDE], table[shape] / pt.sqrt(alpha)])
+
+
+def _constrained(free: Any, sd: Any, to_weights: Floats, basis: Basis, spec: Spec) -> Any:
+    """Condition a Gaussian vector on each constraint. One that meets them is left as it is."""
+    rows, values = constraints(basis, spec)
+    covariance = pt.diag(pt.as_tensor(sd) ** 2)
+    for row, value in zip(rows[:, : len(to_weights)] @ to_weights, values, strict=True):
+        gain = covariance @ row / (row @ covariance @ row)
+        free = free + gain * (value - row @ free)
+        covariance = covariance - pt.outer(gain, row @ covariance)
+    return free
+
+
+def _likelihood(
+    curve: Any, y: Floats, sigma: Floats | None, spec: Spec, solution: Solution
+) -> None:
+    variance = pt.as_tensor(1 / (spec.beta or 1.0), dtype="float64")
+    if spec.learns_beta:
+        s0 = solution.rounding_sd * np.sqrt(len(y))
+        power = hyperpriors.SMOOTH_BETA_SHAPE if spec.prior == "smooth" else 0.0
+        variance = 1 / beta_prior("beta", s0, solution.mode.beta, power)
+    extra = 0.0
+    if sigma is not None and spec.sigma_mode == "extra":
+        extra = pm.HalfCauchy("extra_sd", hyperpriors.scatter_scale(y, sigma)) ** 2
+    if sigma is not None and sigma.ndim == 2:
+        cov = variance * sigma + extra * np.eye(len(y))
+        pm.MvNormal("t", curve, cov=cov, observed=y, dims="obs")
+    else:
+        stated = 1.0 if sigma is None else sigma**2
+        pm.Normal("t", curve, pt.sqrt(variance * stated + extra), observed=y, dims="obs")

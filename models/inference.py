@@ -1,0 +1,60 @@
+"""From arrays to a posterior."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats
+from bayescurve.models.basis import Basis
+from bayescurve.models.engines import solve
+from bayescurve.models.errors import InputError
+from bayescurve.models.fourier import Fourier
+from bayescurve.models.polynomials import Polynomial, Surface
+from bayescurve.models.problem import pose
+from bayescurve.models.reduction import reduce
+from bayescurve.models.scatter import pose_with_scatter
+from bayescurve.models.solution import Solution
+from bayescurve.models.spec import Spec
+from bayescurve.models.spline import Spline
+from bayescurve.models.transforms import TRANSFORMS
+
+
+def infer(x: Floats, y: Floats, sigma: Floats | None, spec: Spec) -> Solution:
+    """Fit validated data; `sigma` holds (N,) standard deviations or an (N, N) covariance."""
+    basis = make_basis(x, spec)
+    target, sigma = transformed(y, sigma, spec)
+    if sigma is not None and spec.sigma_mode == "extra":
+        solution = solve(pose_with_scatter(basis, x, target, sigma, spec))
+    else:
+        solution = solve(pose(basis, reduce(basis, x, target, sigma), spec))
+    if spec.y_transform is None or solution.log_evidence is None:
+        return solution
+    log_jacobian = np.log(np.abs(TRANSFORMS[spec.y_transform].slope(y))).sum()
+    return replace(solution, log_evidence=solution.log_evidence + float(log_jacobian))
+
+
+def transformed(y: Floats, sigma: Floats | None, spec: Spec) -> tuple[Floats, Floats | None]:
+    """y on the scale that is fitted, and its sigmas there to first order."""
+    transform = TRANSFORMS[spec.y_transform]
+    if sigma is not None and spec.y_transform is not None:
+        slope = np.abs(transform.slope(y))
+        sigma = sigma * (slope if sigma.ndim == 1 else np.outer(slope, slope))
+    return transform.forward(y), sigma
+
+
+def make_basis(x: Floats, spec: Spec) -> Basis:
+    """The basis over the range of x, which a point that the curve passes through is part of."""
+    ends = np.array([x.min(axis=0), x.max(axis=0), *([spec.through[0]] if spec.through else [])])
+    lower, upper = ends.min(axis=0), ends.max(axis=0)
+    if np.any(lower == upper) and spec.order != 0:
+        which = "x" if x.ndim == 1 else f"value of input {np.argmax(lower == upper) + 1}"
+        remedy = "order=0 gives the mean of y" if x.ndim == 1 else "leave that input out"
+        raise InputError(f"every {which} is the same, so the data show no curve: {remedy}")
+    if x.ndim > 1:
+        return Surface(
+            tuple(lower.tolist()), tuple(upper.tolist()), spec.top_order, spec.x_transform
+        )
+    shared = float(lower), float(upper), spec.top_order, spec.x_transform
+    if spec.period is not None:
+        return Fourier(*shared, spec.period)
+    return Spline(*shared) if spec.basis == "spline" else Polynomial(*shared)

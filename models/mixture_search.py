@@ -1,0 +1,114 @@
+"""Quantiles of a mixture by safeguarded Newton steps on a tabulated Student-t distribution.
+
+A band needs millions of evaluations of that distribution, each some fifty times quicker from a
+table than from SciPy.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from numba import njit
+from scipy import special
+
+from bayescurve.models.arrays import Floats, Ints
+
+CELLS = 512  # the tabulated tail is within 1e-9 of the true one
+
+
+@lru_cache(maxsize=256)
+def _table(dof: float) -> Floats:
+    """(CELLS + 1, 4) cubic pieces of the tail P(T > z), as a function of r = 1/(1 + z)."""
+    r = np.maximum(np.arange(CELLS + 1) / CELLS, 1e-12)
+    z, nudge = 1 / r - 1, 1e-5
+    tail = special.stdtr(dof, -z)
+    above, below = (special.stdtr(dof, 1 - 1 / (r * (1 + k))) for k in (nudge, -nudge))
+    slope = (above - below) / (2 * nudge * r * CELLS)
+    tail[0], slope[0] = 0.0, min(slope[0], 3 * tail[1])
+    rise = np.diff(tail, append=0.5)
+    after = np.append(slope[1:], 0.0)
+    return np.column_stack([tail, slope, 3 * rise - 2 * slope - after, slope + after - 2 * rise])
+
+
+def search(
+    weight: Floats, loc: Floats, scale: Floats, dof: float | Floats, probs: Floats
+) -> Floats:
+    """(n, Q) quantiles; the arguments are those of `Mixture`."""
+    kinds, kind = np.unique(np.broadcast_to(dof, loc.shape[1]), return_inverse=True)
+    tables = np.array([_table(float(value)) for value in kinds])
+    standard = special.stdtrit(kinds[:, None], probs)
+    arrays = (np.atleast_2d(weight), loc, scale, probs)
+    found: Floats = _search(
+        *(np.array(a, float, order="C") for a in arrays), standard, tables, kind
+    )
+    return found
+
+
+@njit(cache=True, nogil=True, error_model="numpy")  # type: ignore[untyped-decorator]
+def _search(
+    weights: Floats,
+    loc: Floats,
+    scale: Floats,
+    probs: Floats,
+    standard: Floats,
+    tables: Floats,
+    kind: Ints,
+) -> Floats:
+    count, size = loc.shape
+    found = np.empty((count, len(probs)))
+    for i in range(count):
+        weight = weights[min(i, len(weights) - 1)]
+        # Weighing by precision keeps the start near the bulk when a few components are huge.
+        total = centre = 0.0
+        for s in range(size):
+            scale[i, s] = max(scale[i, s], 1e-280)
+            total += weight[s] / scale[i, s]
+            centre += weight[s] / scale[i, s] * (loc[i, s] - loc[i, 0])
+        centre, width = loc[i, 0] + centre / total, 1 / total
+        for j in range(len(probs)):
+            # The mixture's quantile lies between the least and the greatest component's.
+            lower, upper = np.inf, -np.inf
+            for s in range(size):
+                own = loc[i, s] + scale[i, s] * standard[kind[s], j]
+                lower, upper = min(lower, own), max(upper, own)
+            reach = standard[kind[0], j]
+            q = min(max(centre + width * reach, lower), upper)
+            last_miss = np.inf
+            for _ in range(300):
+                if upper - lower <= 4e-16 * abs(q) + 1e-270:
+                    break
+                cdf = pdf = 0.0
+                for s in range(size):
+                    gap = q - loc[i, s]
+                    inverse = 1 / (scale[i, s] + abs(gap))
+                    r = scale[i, s] * inverse
+                    cell = np.uint32(r * CELLS)
+                    f = r * CELLS - cell
+                    k = np.uint32(kind[s])
+                    b, c, d = tables[k, cell, 1], tables[k, cell, 2], tables[k, cell, 3]
+                    tail = tables[k, cell, 0] + f * (b + f * (c + f * d))
+                    cdf += weight[s] * (0.5 + np.copysign(0.5 - tail, gap))
+                    pdf += weight[s] * (b + f * (2 * c + 3 * f * d)) * r * inverse
+                miss = cdf - probs[j]
+                if miss > 0:
+                    upper = q
+                else:
+                    lower = q
+                step = q - miss / (pdf * CELLS)
+                if lower <= step <= upper and abs(miss) < 0.7 * last_miss:
+                    q, last_miss = step, abs(miss)
+                    # The step squares this relative miss.
+                    if abs(miss) < 1e-3 * min(probs[j], 1 - probs[j]):
+                        break
+                else:
+                    # Halve the bracket in magnitude, for it can span a hundred of them.
+                    unit = max(width, 1e-200 * (upper - lower))
+                    ends = np.arcsinh((lower - centre) / unit) + np.arcsinh((upper - centre) / unit)
+                    q, last_miss = centre + unit * np.sinh(ends / 2), np.inf
+                    if not lower < q < upper:
+                        q = (lower + upper) / 2
+            found[i, j] = q if abs(q) > 1e-270 else 0.0
+            if probs[j] == 0.5:
+                centre = q
+            elif (q - centre) / reach > 0:
+                width = (q - centre) / reach
+    return found

@@ -1,0 +1,48 @@
+"""How readings scatter about the curve, in each component of a posterior."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from bayescurve.models.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """For stated sigma σ (or 1):  scale² = variance · σ² · exp(2 Σ_j profile_j T_j(u)) + extra.
+
+    Attributes
+    ----------
+    variance : (S,)
+    extra : (S,) or None
+    profile : (S, J) or None
+        Varying noise: the Chebyshev series of the log noise level, held level beyond the data.
+    dof : (S,) or None
+        Robust noise: a Student-t with these degrees of freedom, in place of a Gaussian.
+    length : (S,) or None
+        Correlated noise: readings Δu apart have the correlation exp(−|Δu|/length).
+    """
+
+    variance: Floats
+    extra: Floats | None = None
+    profile: Floats | None = None
+    dof: Floats | None = None
+    length: Floats | None = None
+
+    @property
+    def kind(self) -> str:
+        marks = {"varying": self.profile, "robust": self.dof, "correlated": self.length}
+        return next((kind for kind, mark in marks.items() if mark is not None), "gaussian")
+
+    def take(self, chosen: Any) -> "Noise":
+        return Noise(**{k: v[chosen] for k, v in vars(self).items() if v is not None})
+
+    def scale(self, u: Floats, sigma: Floats) -> Floats:
+        """(n, S) for readings at scaled x `u` with (n,) stated sigmas."""
+        variance = self.variance * sigma[:, None] ** 2
+        if self.profile is not None:
+            series = chebyshev.chebvander(np.clip(u, -1, 1), self.profile.shape[1] - 1)
+            variance = variance * np.exp(2 * series @ self.profile.T)
+        return np.sqrt(variance if self.extra is None else variance + self.extra)

@@ -1,0 +1,127 @@
+"""Run NUTS on a PyMC model that is compiled once a process, and repair a run that falls short."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import nutpie
+import pyarrow
+import pymc as pm
+import pytensor
+from arviz_stats.base import array_stats
+from nutpie.compiled_pyfunc import from_pyfunc
+from pytensor.graph import graph_replace
+
+from bayescurve.models.arrays import Floats
+from bayescurve.models.spec import Spec
+
+TUNE = 200
+# Each attempt takes finer steps, and keeps every k-th draw of a longer run.
+ATTEMPTS = ((0.85, 1), (0.92, 2), (0.97, 4), (0.995, 8))
+STATISTICS = ("diverging", "energy", "logp", "step_size", "depth", "n_steps", "mean_tree_accept")
+
+
+@dataclass(frozen=True, eq=False)
+class Chains:
+    """z : (chain, draw, dimension), the sampler's statistics, and the runs that it took."""
+
+    z: Floats
+    stats: dict[str, Any]
+    attempts: int
+
+
+@cache
+def compile_density(build: Callable[[], Any]) -> Callable[..., Callable[[Floats], Any]]:
+    """Compile a model whose one free variable is the vector z.
+
+    The result takes values for the model's `pm.Data` and gives z → (log density, gradient).
+    PyTensor keeps this on disk, where `nutpie.compile_pymc_model` takes seconds in every process.
+    """
+    model = build()
+    (z,) = model.value_vars
+    data = {variable: variable.type(name=variable.name) for variable in model.data_vars}
+    logp = pm.pytensorf.rewrite_pregrad(graph_replace(model.logp(), data, strict=False))
+    outputs = [logp, pytensor.grad(logp, z)]
+    function = pm.compile([z, *data.values()], outputs, mode="NUMBA", on_unused_input="ignore")
+    # The bare Numba function, as nutpie itself uses it: it has no state, so threads may share it.
+    kernel = function.vm.jit_fn
+
+    def bind(values: Mapping[str, Any]) -> Callable[[Floats], Any]:
+        arguments = [np.array(values[v.name], dtype=v.dtype, order="C") for v in data]
+
+        def density(position: Floats) -> tuple[float, Floats]:
+            value, gradient = kernel(position, *arguments)
+            return float(value), gradient
+
+        return density
+
+    return bind
+
+
+def sample(build: Callable[[], Any], data: Mapping[str, Any], size: int, spec: Spec) -> Chains:
+    """Draw z, of length `size` and roughly standard normal, from the model that `build` makes."""
+    density = compile_density(build)(data)
+    density(np.zeros(size))  # Numba loads on the first call, which Ctrl-C can stop only here
+    seeds = np.random.SeedSequence(spec.seed).generate_state(len(ATTEMPTS))
+    for attempt, (seed, (accept, thin)) in enumerate(zip(seeds, ATTEMPTS, strict=True), 1):
+        chains = Chains(*_run(density, size, spec, int(seed), accept, thin), attempt)
+        if _converged(chains):
+            break
+    return chains
+
+
+def _run(
+    density: Callable[[Floats], Any], size: int, spec: Spec, seed: int, accept: float, thin: int
+) -> tuple[Floats, dict[str, Any]]:
+    model = from_pyfunc(
+        size,
+        lambda: density,
+        lambda *_: lambda z: {"z": z},
+        [np.dtype("float64")],
+        [(size,)],
+        ["z"],
+        make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-2, 2, size),
+    )
+    # One thread: the density is called through Python, so more would only queue for its lock.
+    # Not blocking: a blocking run swallows Ctrl-C and returns half a sample.
+    sampler = nutpie.sample(
+        model,
+        draws=spec.draws * thin,
+        tune=TUNE * thin,
+        chains=spec.chains,
+        cores=1,
+        seed=seed,
+        target_accept=accept,
+        progress_bar=spec.progress,
+        return_raw_trace=True,
+        blocking=False,
+    )
+    try:
+        draws, stats = sampler.wait().get_arrow_trace()
+    except BaseException:
+        sampler.cancel()
+        raise
+
+    def blocks(batches: Any, name: str) -> Any:
+        """(chain, draw, thin, …) of one column, after tuning."""
+        columns = [pyarrow.record_batch(batch).column(name)[TUNE * thin :] for batch in batches]
+        columns = [column.flatten() if name == "z" else column for column in columns]
+        values = np.array([column.to_numpy(zero_copy_only=False) for column in columns])
+        return values.reshape(spec.chains, spec.draws, thin, -1)
+
+    kept = {name: blocks(stats, name)[:, :, -1, 0] for name in STATISTICS}
+    kept["diverging"] = blocks(stats, "diverging").any(axis=(2, 3))  # thinning must not hide one
+    return blocks(draws, "z")[:, :, -1], kept
+
+
+def _converged(chains: Chains) -> bool:
+    """No divergence, R-hat below 1.01 with room to spare, and 0.3 effective draws for each kept."""
+    count, draws, _ = chains.z.shape
+    z = np.moveaxis(chains.z, 2, 0)
+    if chains.stats["diverging"].any():
+        return False
+    halves = z if count > 1 else z[:, 0, : draws // 2 * 2].reshape(len(z), 2, -1)
+    mixed = array_stats.rhat(halves).max() < 1.006
+    return bool(mixed and array_stats.ess(z, method="bulk").min() >= 0.3 * count * draws)
