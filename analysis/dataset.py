@@ -70,6 +70,8 @@ class Dataset:
     sigma : None, (N,) standard deviations of y, or their (N, N) covariance
     rows, left_out
         The user's labels of the rows used, and of those with a missing value.
+    notes
+        What was decided in reading the table from a file.
     """
 
     x: Floats
@@ -79,6 +81,7 @@ class Dataset:
     y_name: str
     rows: pd.Index
     left_out: pd.Index
+    notes: tuple[str, ...] = ()
 
     @property
     def n(self) -> int:

@@ -8,10 +8,14 @@ if TYPE_CHECKING:
     from bayescurve.classical import least_squares as least_squares
     from bayescurve.classical import ridge as ridge
     from bayescurve.classical import textbook_model as textbook_model
+    from bayescurve.fitting import fit as fit
     from bayescurve.models.errors import InputError as InputError
+    from bayescurve.result import Fit as Fit
 
 # Names load on first use, so that `bayescurve --help` imports no numerical library.
 _HOMES = {
+    "Fit": "result",
+    "fit": "fitting",
     "InputError": "models.errors",
     "find_map": "classical",
     "least_squares": "classical",

@@ -74,6 +74,20 @@ def points(x: Any, axis: Axis) -> Floats:
     return _encode_inputs(inputs, axis)
 
 
+def sigmas(sigma: Any, count: int) -> Floats | None:
+    """(count,) standard deviations of new readings, from one number or one for each."""
+    if sigma is None:
+        return None
+    column = as_series(sigma, "sigma")
+    values = as_numbers(column)
+    refuse(column, ~(values > 0), "is no standard deviation: it must be above 0")
+    if len(values) not in (1, count):
+        raise InputError(
+            f"give one sigma, or one for each of the {count} points, not {len(values)}"
+        )
+    return np.broadcast_to(values, count)
+
+
 def positive(value: Any, name: str) -> float:
     """`value` as a float above zero."""
     value = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
@@ -105,7 +119,7 @@ def anchor(through: Any, axis: Axis) -> tuple[Any, float] | None:
         (at,), (level,) = points(x0, axis), points(y0, Axis())
     except (TypeError, ValueError) as error:
         raise InputError(f"through must be one point (x0, y0), not {through!r}: {error}") from error
-    return at, float(level)
+    return (float(at) if at.ndim == 0 else tuple(at.tolist())), float(level)
 
 
 def _look_up(key: Any, data: Any) -> Any:

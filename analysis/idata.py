@@ -1,0 +1,90 @@
+"""The fit as an ArviZ DataTree."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayescurve.analysis.fitted import Fitted
+from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.posterior import Posterior
+
+MOST_ROWS = 1000  # groups of size draws × rows hold a seeded sample of larger data
+MOST_CELLS = 8_000_000
+# ArviZ's names for the sampler's statistics, where nutpie's differ.
+STAT_NAMES = {"logp": "lp", "depth": "tree_depth", "mean_tree_accept": "acceptance_rate"}
+
+
+def to_datatree(fitted: Fitted) -> xr.DataTree:
+    """All groups that ArviZ's summaries, LOO and predictive plots read."""
+    draws, data = fitted.solution.draws, fitted.data
+    rows = fitted.some_rows(min(MOST_ROWS, max(MOST_CELLS // len(draws.points.weight), 20)))
+    log_likelihood, replicas = _pointwise(fitted, rows)
+    posterior = posterior_group(fitted)
+    sample = {name: posterior[name] for name in ("chain", "draw")}
+    where = {"obs": rows}
+
+    def by_row(values: Floats) -> xr.Dataset:
+        shaped = values.T.reshape(draws.chains, -1, len(rows))
+        return xr.Dataset({"t": (("chain", "draw", "obs"), shaped)}, sample | where)
+
+    groups = {
+        "posterior": posterior,
+        "log_likelihood": by_row(log_likelihood),
+        "posterior_predictive": by_row(replicas),
+        "observed_data": xr.Dataset({"t": ("obs", fitted.y[rows])}, where, {"rows_fitted": data.n}),
+        "constant_data": xr.Dataset({"x": (("obs", "input")[: data.x.ndim], data.x[rows])}, where),
+    }
+    if draws.stats:
+        stats = {
+            STAT_NAMES.get(k, k): (("chain", "draw"), v.copy()) for k, v in draws.stats.items()
+        }
+        groups["sample_stats"] = xr.Dataset(stats, sample)
+    return xr.DataTree.from_dict(groups)
+
+
+def posterior_group(fitted: Fitted) -> xr.Dataset:
+    """`w`, zero-padded to the highest order drawn, and whatever else was learned."""
+    draws = fitted.solution.draws
+    points = draws.points
+    size = points.basis.count(int(points.order.max()))
+    w = np.zeros((len(points.weight), size))
+    for order in np.unique(points.order):
+        own = points.in_terms(order).mean
+        w[points.order == order, : own.shape[1]] = own
+    sample, shape = ("chain", "draw"), (draws.chains, len(w) // draws.chains)
+    variables: dict[str, Any] = {"w": ((*sample, "power"), w.reshape(*shape, size))}
+    coords = {"chain": np.arange(shape[0]), "draw": np.arange(shape[1]), "power": np.arange(size)}
+    if fitted.spec.prior != "ridge":
+        variables["w_basis"] = (*sample, "term"), points.mean[:, :size].reshape(*shape, size).copy()
+        coords["term"] = np.arange(size)
+    variables |= {name: (sample, values.copy()) for name, values in draws.variables.items()}
+    if fitted.spec.order is None:
+        variables["order"] = sample, points.order.reshape(shape).copy()
+    library = "nutpie" if draws.stats else "bayescurve"
+    return xr.Dataset(variables, coords, {"inference_library": library})
+
+
+def _pointwise(fitted: Fitted, rows: Ints) -> tuple[Floats, Floats]:
+    """(rows, draws) of each reading's log density given all the others, and of new readings."""
+    data, points = fitted.data, fitted.solution.draws.points
+    rng = np.random.default_rng([fitted.spec.seed, 3])
+    if fitted.sigma is not None and fitted.sigma.ndim == 2:
+        curve, z, sd, noise = (a[rows] for a in _correlated(fitted, fitted.sigma, points, rng))
+    else:
+        curve = points.curve(data.x[rows]).loc
+        sd = points.noise_sd(data.x[rows], fitted.stated_sigma[rows])
+        z, noise = (fitted.y[rows, None] - curve) / sd, sd * rng.standard_normal(sd.shape)
+    return -(z**2 + np.log(2 * np.pi)) / 2 - np.log(sd), curve + noise
+
+
+def _correlated(
+    fitted: Fitted, covariance: Floats, points: Posterior, rng: np.random.Generator
+) -> tuple[Floats, ...]:
+    """With precision matrix P and residuals r, a reading given the rest has z = (Pr)_i/√P_ii."""
+    values, vectors = np.linalg.eigh(covariance)
+    spread = points.noise_sd(fitted.data.x, np.sqrt(np.maximum(values, values[-1] * 1e-16)))
+    curve = points.curve(fitted.data.x).loc
+    sd = (vectors**2 @ spread**-2) ** -0.5
+    z = vectors @ (vectors.T @ (fitted.y[:, None] - curve) / spread**2) * sd
+    return curve, z, sd, vectors @ (spread * rng.standard_normal(spread.shape))

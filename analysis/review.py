@@ -1,0 +1,52 @@
+"""What follows from a fit without a further question: each piece made once, when first used."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bayescurve.analysis import bands
+from bayescurve.analysis.coefficients import BestCurve, best_curve
+from bayescurve.analysis.equation import Equation, equation
+from bayescurve.analysis.fitted import Fitted
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+    from bayescurve.analysis.checks import Check
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    fitted: Fitted
+
+    @cached_property
+    def best(self) -> BestCurve:
+        return best_curve(self.fitted)
+
+    @cached_property
+    def equation(self) -> Equation:
+        return equation(self.fitted, self.best)
+
+    @cached_property
+    def noise_sd(self) -> float:
+        return bands.noise_sd(self.fitted)
+
+    @cached_property
+    def idata(self) -> "DataTree":
+        from bayescurve.analysis.idata import to_datatree
+
+        return to_datatree(self.fitted)
+
+    @cached_property
+    def residuals(self) -> pd.DataFrame:
+        from bayescurve.analysis.residuals import residuals
+
+        return residuals(self.fitted)
+
+    @cached_property
+    def checks(self) -> "tuple[Check, ...]":
+        from bayescurve.analysis.checks import run_checks
+
+        return run_checks(self)

@@ -1,0 +1,105 @@
+"""`fit`: a table in, a `Fit` out."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.review import Review
+from bayescurve.inputs import dataset
+from bayescurve.models.inference import infer
+from bayescurve.models.spec import BasisName, Engine, Prior, SigmaMode, TransformName
+from bayescurve.options import make_spec
+from bayescurve.result import Fit
+
+
+def fit(
+    x: Any,
+    y: Any,
+    *,
+    data: Any = None,
+    order: int | Literal["auto"] = "auto",
+    max_order: int | None = None,
+    prior: Prior | None = None,
+    alpha: float | None = None,
+    beta: float | None = None,
+    sigma: Any = None,
+    sigma_mode: SigmaMode = "absolute",
+    through: tuple[Any, float] | None = None,
+    basis: BasisName = "polynomial",
+    period: Any = None,
+    powers: Sequence[int] | None = None,
+    x_transform: TransformName | None = None,
+    y_transform: TransformName | None = None,
+    engine: Engine = "nuts",
+    draws: int = 1000,
+    chains: int = 4,
+    seed: int = 0,
+    progress: bool = False,
+) -> Fit:
+    """Fit a curve to y against x, with its uncertainty.
+
+    Parameters
+    ----------
+    x, y
+        Lists, arrays, pandas or polars columns, or names of columns in `data`. x may hold dates or
+        durations, or several inputs as (N, D) or a list of names. Rows with a missing value are
+        left out and counted.
+    data
+        A pandas or polars frame, or a mapping of columns.
+    order
+        "auto" averages over orders 0…`max_order` (default 20) by their evidence.
+    prior
+        "smooth" (the default) is free of units and expects higher terms to be smaller. "ridge" is
+        N(0, I/α) on the coefficients of raw powers. "flat" gives the classical least-squares
+        intervals and needs a fixed order.
+    alpha, beta
+        The precision of the ridge prior and of the noise, in the units of the data: fixed if
+        given, learned if not. Giving `alpha` selects the ridge prior.
+    sigma
+        Standard deviations of y: one number, one for each row, or an (N, N) covariance matrix.
+    sigma_mode
+        "absolute" takes `sigma` as it is, "relative" learns a common factor, and "extra" learns a
+        scatter that adds in quadrature.
+    through
+        A point (x₀, y₀) that the curve passes through exactly.
+    basis, period
+        "spline" suits steps and sharp peaks. "fourier" suits data that repeat with `period`, a
+        duration where x is time; its order counts harmonics.
+    powers
+        Only these powers of x, such as [0, 1, 3].
+    x_transform, y_transform
+        Fit on the scale "log", "sqrt" or "reciprocal". Sigmas and answers keep the user's units.
+    engine
+        "nuts" samples the PyMC model; "exact" integrates the same posterior.
+    draws, chains, seed
+        Draws kept from each chain. The same seed gives the same numbers.
+    progress
+        Show the sampler's progress, on a terminal or in a notebook.
+
+    Raises
+    ------
+    InputError
+        For data or options that cannot be used.
+    """
+    table = dataset(x, y, data=data, sigma=sigma)
+    spec = make_spec(
+        table,
+        order=order,
+        max_order=max_order,
+        prior=prior,
+        alpha=alpha,
+        beta=beta,
+        sigma_mode=sigma_mode,
+        through=through,
+        basis=basis,
+        period=period,
+        powers=powers,
+        x_transform=x_transform,
+        y_transform=y_transform,
+        engine=engine,
+        draws=draws,
+        chains=chains,
+        seed=seed,
+        progress=progress,
+    )
+    return Fit(Review(Fitted(table, spec, infer(table.x, table.y, table.sigma, spec))))

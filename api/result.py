@@ -1,0 +1,213 @@
+"""`Fit`: what `fit` returns. It checks arguments and delegates."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayescurve import inputs
+from bayescurve.analysis import bands, coefficients
+from bayescurve.analysis.dataset import Axis
+from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.notation import NOTATIONS, Language
+from bayescurve.analysis.review import Review
+from bayescurve.models.arrays import Floats
+from bayescurve.models.errors import InputError
+from bayescurve.options import choice, require_domain
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+    from bayescurve.analysis.checks import Check
+
+MAX_CURVE_DRAWS = 200_000_000  # draws × points
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A fitted curve with its uncertainty. It is immutable and speaks the units of the data.
+
+    In every table `estimate` is the posterior median, `err` half the distance between the ±1σ
+    quantiles, and `lower` and `upper` the central interval of probability `prob`.
+    """
+
+    _review: Review
+
+    @property
+    def _fitted(self) -> Fitted:
+        return self._review.fitted
+
+    def __repr__(self) -> str:
+        return f"<Fit: order {self.order}, {self.n:,} rows, noise {self.noise_sd:.3g}>"
+
+    @property
+    def n(self) -> int:
+        """The number of rows used."""
+        return self._fitted.data.n
+
+    @property
+    def x_range(self) -> tuple[Any, Any]:
+        """The range over which the curve rests on data."""
+        lower, upper = self._fitted.data.axis.decode(np.array(self._fitted.x_range)).tolist()
+        return lower, upper
+
+    @property
+    def order(self) -> int:
+        """The most probable order."""
+        return self._fitted.solution.order
+
+    @property
+    def order_probs(self) -> pd.Series:
+        """The posterior probability of each order."""
+        return coefficients.order_probs(self._fitted)
+
+    @property
+    def log_evidence(self) -> float | None:
+        """ln p(y | x), up to a constant where a prior is improper; None under the flat prior."""
+        return self._fitted.solution.log_evidence
+
+    @property
+    def noise(self) -> str:
+        """The noise model used."""
+        return self._fitted.posterior.noise.kind
+
+    @property
+    def noise_sd(self) -> float:
+        """The standard deviation of a typical reading about the curve."""
+        return self._review.noise_sd
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """Of the most probable order, by rising power of x: estimate, err, lower, upper, map."""
+        return coefficients.coefficients(self._fitted, self._review.best)
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The posterior covariance of `coefficients`."""
+        return coefficients.covariance(self._fitted)
+
+    def equation(self, language: Language = "python") -> str:
+        """The curve of the most probable order as an expression in `x`.
+
+        `language` is "python", "c", "spreadsheet" (x in cell A2) or "latex". Several inputs are
+        `x1`, `x2`, …; `log`, `exp`, `cos` and `sin` are those of `math` or NumPy.
+        """
+        return self._review.equation.text(choice(language, "language", list(NOTATIONS)))
+
+    def predict(self, x: Any, prob: float = 0.95, sigma: Any = None) -> pd.DataFrame:
+        """The curve (`curve_*`) and a new reading (`obs_*`) at each x.
+
+        `sigma` is the new readings' standard deviation, one or one for each x, read as the fit's
+        `sigma_mode` reads it. Without it, stated sigmas are interpolated in x.
+        """
+        at = self._points(x)
+        return bands.predict(
+            self._fitted, at, inputs.probability(prob), inputs.sigmas(sigma, len(at))
+        )
+
+    def derivative(self, x: Any, prob: float = 0.95) -> pd.DataFrame:
+        """The slope dy/dx at each x; per day, hour, minute or second where x is time."""
+        from bayescurve.analysis.calculus import derivative
+
+        self._fitted.require_single_input("a slope")
+        return derivative(self._fitted, self._points(x), inputs.probability(prob))
+
+    def integral(self, a: Any, b: Any, prob: float = 0.95) -> pd.DataFrame:
+        """The area under the curve from each a to each b."""
+        from bayescurve.analysis.calculus import integral
+
+        self._fitted.require_single_input("an area")
+        return integral(self._fitted, self._points(a), self._points(b), inputs.probability(prob))
+
+    def extrema(self, prob: float = 0.95) -> pd.DataFrame:
+        """The maxima and minima inside the data's range: where, how high, and how surely there."""
+        from bayescurve.analysis.inverse import extrema
+
+        self._fitted.require_single_input("a maximum or minimum")
+        return extrema(self._fitted, inputs.probability(prob))
+
+    def solve(
+        self, y: Any, readings: int | None = 1, prob: float = 0.95, sigma: Any = None
+    ) -> pd.DataFrame:
+        """The x that gave each y: a row for each solution, with the probability that it exists.
+
+        y is the mean of `readings` readings, each with standard deviation `sigma` as in `predict`.
+        `readings=None` asks where the curve itself equals y.
+        """
+        from bayescurve.analysis.inverse import solve
+
+        self._fitted.require_single_input("solving for x")
+        levels = inputs.points(y, Axis(("y",)))
+        require_domain(levels, self._fitted.spec.y_transform, "y", pd.RangeIndex(len(levels)))
+        if readings is None and sigma is not None:
+            raise InputError("sigma describes a reading, so it cannot go with readings=None")
+        count = None if readings is None else inputs.whole(readings, "readings", 1, 10**9)
+        return solve(
+            self._fitted, levels, count, inputs.probability(prob), inputs.sigmas(sigma, len(levels))
+        )
+
+    @property
+    def residuals(self) -> pd.DataFrame:
+        """By original row: x, y, the residual and its leave-one-out z."""
+        return self._review.residuals.copy()
+
+    @property
+    def checks(self) -> "tuple[Check, ...]":
+        """What was checked, whether it passed, and what to do if not."""
+        return self._review.checks
+
+    def summary(self) -> str:
+        """The result in plain words."""
+        from bayescurve.analysis.summary import summary
+
+        return summary(self._review)
+
+    def plot(self, ax: Any = None, *, kind: str = "curve", prob: float = 0.95) -> Any:
+        """Draw the data and both bands, or another figure of the report, and return the Axes."""
+        from bayescurve.analysis.plots import KINDS, draw
+
+        return draw(self._review, choice(kind, "kind", list(KINDS)), ax, inputs.probability(prob))
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write the diagnostic report as one self-contained HTML file."""
+        from bayescurve.saving import write_report
+
+        write_report(self._review, path)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fit as one NetCDF file, which `load` and ArviZ both open."""
+        from bayescurve.saving import save
+
+        save(self._review, path)
+
+    def _repr_html_(self) -> str:
+        from bayescurve.analysis.report import notebook_html
+
+        return notebook_html(self._review)
+
+    def curve_draws(self, x: Any) -> Floats:
+        """(draws, n) posterior draws of the curve at each x, chain after chain."""
+        at, spec = self._points(x), self._fitted.spec
+        if len(at) > (most := MAX_CURVE_DRAWS // (spec.draws * spec.chains)):
+            raise InputError(f"{len(at):,} points are too many: draw at most {most:,} at once")
+        return bands.curve_draws(self._fitted, at)
+
+    @property
+    def idata(self) -> "DataTree":
+        """The draws for ArviZ. Where orders are averaged, `w` is padded with zeros."""
+        return self._review.idata
+
+    @property
+    def model(self) -> Any:
+        """A fresh generative `pm.Model`, whose variables are those of `idata`."""
+        from bayescurve.models.generative import generative_model
+
+        fitted = self._fitted
+        return generative_model(fitted.data.x, fitted.y, fitted.sigma, fitted.spec, fitted.solution)
+
+    def _points(self, x: Any) -> Floats:
+        at = inputs.points(x, self._fitted.data.axis)
+        require_domain(at, self._fitted.spec.x_transform, "x", pd.RangeIndex(len(at)))
+        return at
