@@ -19,9 +19,11 @@ from bayescurve.models.spline import Spline
 from bayescurve.models.transforms import TRANSFORMS
 
 
-def infer(x: Floats, y: Floats, sigma: Floats | None, spec: Spec) -> Solution:
+def infer(
+    x: Floats, y: Floats, sigma: Floats | None, spec: Spec, basis: Basis | None = None
+) -> Solution:
     """Fit validated data; `sigma` holds (N,) standard deviations or an (N, N) covariance."""
-    basis = make_basis(x, spec)
+    basis = basis or make_basis(x, spec)
     target, sigma = transformed(y, sigma, spec)
     if sigma is not None and spec.sigma_mode == "extra":
         solution = solve(pose_with_scatter(basis, x, target, sigma, spec))
