@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
     from bayescurve.analysis.checks import Check
+    from bayescurve.analysis.diagnostics import Diagnostics
+    from bayescurve.analysis.rescaling import BetterTransform
+    from bayescurve.analysis.residuals import Screening
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +46,25 @@ class Review:
     def residuals(self) -> pd.DataFrame:
         from bayescurve.analysis.residuals import residuals
 
-        return residuals(self.fitted)
+        return residuals(self.fitted, self.screening)
+
+    @cached_property
+    def screening(self) -> "Screening":
+        from bayescurve.analysis.residuals import screen
+
+        return screen(self.fitted)
+
+    @cached_property
+    def diagnostics(self) -> "Diagnostics":
+        from bayescurve.analysis.diagnostics import diagnose
+
+        return diagnose(self.fitted)
+
+    @cached_property
+    def better_transform(self) -> "BetterTransform | None":
+        from bayescurve.analysis.rescaling import better_transform
+
+        return better_transform(self.fitted, self.screening)
 
     @cached_property
     def checks(self) -> "tuple[Check, ...]":

@@ -1,0 +1,29 @@
+"""What could make a fit wrong, tested one cause at a time and told in plain words."""
+
+from bayescurve.analysis.checks import curve, noise, priors, sampler
+from bayescurve.analysis.checks.case import Case, Check
+from bayescurve.analysis.review import Review
+
+__all__ = ["Check", "run_checks"]
+
+# A cause comes before what it can also cause: a stiff curve leaves correlated residuals.
+_CHECKS = (
+    sampler.convergence,
+    sampler.exact_answer,
+    priors.prior,
+    curve.far_out,
+    curve.fixed_point,
+    curve.order,
+    noise.lack_of_fit,
+    noise.autocorrelation,
+    noise.uneven_noise,
+    noise.outliers,
+    noise.stated_noise,
+    curve.equation,
+)
+
+
+def run_checks(review: Review) -> tuple[Check, ...]:
+    """The checks that apply to this fit."""
+    case = Case(review)
+    return tuple(result for check in _CHECKS if (result := check(case)) is not None)

@@ -1,0 +1,166 @@
+"""Do the readings scatter about the curve as the model says?"""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bayescurve.analysis.checks.case import DECISIVE, FALSE_ALARM, Case, Check
+from bayescurve.analysis.correlation import pool
+from bayescurve.analysis.figures import counted, listed, named_rows, odds, rough
+from bayescurve.analysis.leave_one_out import typical_noise
+from bayescurve.analysis.residuals import outlier_limit
+from bayescurve.analysis.unevenness import unevenness
+
+# On large data the slightest flaw is significant, so a fault must also be large enough to matter.
+LEAST_MISFIT = 1.3  # of the variance that the replicates explain
+LEAST_UNEVENNESS = 1.5  # the largest noise over the smallest
+LEAST_MISSTATEMENT = 1.1  # the scatter over the stated noise, or the reverse
+
+
+def outliers(case: Case) -> Check | None:
+    """Rows that lie too far from what the others predict."""
+    data, z = case.fitted.data, case.scores.z
+    if np.isnan(z).all() or data.n < 4:
+        return None
+    rows = np.flatnonzero(case.review.screening.outlier)
+    rows = rows[np.argsort(-np.abs(z[rows]))]
+    limit = f"{outlier_limit(data.n):.1f} for {counted(data.n, 'row')}"
+    if not len(rows):
+        return Check(
+            "outliers",
+            True,
+            f"No row stands out from the rest: the largest leave-one-out |z| is "
+            f"{np.nanmax(np.abs(z)):.1f}, and chance reaches {limit}.",
+        )
+    named = named_rows(data.rows[rows])
+    if case.fitted.posterior.noise.dof is not None:
+        return Check("outliers", True, f"The robust noise gives little weight to {named}.")
+    sizes = listed([f"{value:.1f}" for value in z[rows[:5]]])
+    verb, them = ("is an outlier", "it") if len(rows) == 1 else ("are outliers", "them")
+    return Check(
+        "outliers",
+        False,
+        f"R{named[1:]} {verb}: leave-one-out z of {sizes}, where chance reaches {limit}. Correct "
+        f'or remove {them}, or use noise="robust".',
+    )
+
+
+def lack_of_fit(case: Case) -> Check | None:
+    """The F test of the means of replicates about the curve, against the scatter within them."""
+    if not case.independent or case.noise_free:
+        return None
+    fitted, rows = case.fitted, case.rows
+    x = pd.DataFrame(fitted.data.x[rows])
+    level = x.groupby(list(x.columns), sort=False).ngroup().to_numpy()
+    within = len(rows) - (levels := level.max() + 1)
+    between = levels - case.scores.leverage[rows].sum()
+    if within < 3 or between < 0.5:
+        return None
+    residual, noise = (fitted.y - case.scores.curve)[rows], case.scores.noise[rows]
+    means, errors = pool(level, residual, noise)
+    pure = np.sum(((residual - means[level]) / noise) ** 2) / within
+    misfit = np.sum((means / errors) ** 2) / between
+    if pure < 1e-12 * misfit:
+        # A few equal readings are chance at a coarse resolution; many are copies.
+        return None if within < max(5, len(rows) / 4) else _copies(within)
+    ratio = misfit / pure
+    found = (
+        f"the curve misses the means at {levels:,} values of x by {rough(np.sqrt(ratio))} times "
+        f"what their replicates explain (F = {rough(ratio)})"
+    )
+    if ratio < LEAST_MISFIT or special.fdtrc(between, within, ratio) > FALSE_ALARM:
+        return Check("lack of fit", True, f"Within chance: {found}.")
+    return Check(
+        "lack of fit",
+        False,
+        f"T{found[1:]}. Either the curve needs a higher order, or replicates share an error: then "
+        "fit their means.",
+    )
+
+
+def _copies(count: int) -> Check:
+    return Check(
+        "lack of fit",
+        False,
+        f"{counted(count, 'row')} repeat another's x and y exactly, though the rest scatter. Copies "
+        "narrow the bands without adding anything: keep one of each.",
+    )
+
+
+def autocorrelation(case: Case) -> Check | None:
+    """The evidence for correlated noise, with the order chosen afresh."""
+    found = case.correlation
+    if found is None:
+        return None
+    if found.log_odds <= DECISIVE:
+        side = "for" if found.log_odds > 0 else "against"
+        return Check(
+            "autocorrelation",
+            True,
+            f"No clear sign that neighbours share their noise: the odds are "
+            f"{odds(abs(found.log_odds))} {side}.",
+        )
+    return Check(
+        "autocorrelation",
+        False,
+        f"Neighbours in x stray from the curve together (correlation {found.neighbours:.2f}, odds "
+        f'of {odds(found.log_odds)}), so the bands are too narrow. Use noise="correlated"; or, if '
+        'the pattern is signal, a higher order or basis="spline".',
+    )
+
+
+def uneven_noise(case: Case) -> Check | None:
+    """Whether the size of z changes with x or with the height of the curve."""
+    rows = case.sample[np.isfinite(case.scores.z[case.sample])]
+    x = case.fitted.data.x[rows]
+    found = None if case.noise_free else unevenness(x, case.scores.curve[rows], case.scores.z[rows])
+    if found is None:
+        return None
+    stated = "" if case.fitted.sigma is None else ", relative to sigma,"
+    sentence = (
+        f"The noise{stated} is about {rough(found.ratio)} times as large near "
+        f"{case.place(x[found.noisiest])} as near {case.place(x[found.quietest])}"
+    )
+    if found.p > FALSE_ALARM:
+        return Check("uneven noise", True, f"{sentence}, which is within chance.")
+    if found.ratio < LEAST_UNEVENNESS:
+        return Check("uneven noise", True, f"{sentence}, which is too little to matter.")
+    remedy = 'Use noise="varying", or give each row its own sigma.'
+    if not case.fitted.single_input or case.fitted.posterior.noise.kind != "gaussian":
+        remedy = "Give each row its own sigma, or try a y_transform."
+    return Check(
+        "uneven noise", False, f"{sentence}, so the bands are too narrow in places. {remedy}"
+    )
+
+
+def stated_noise(case: Case) -> Check | None:
+    """χ² per degree of freedom, from a fit with the noise set free.
+
+    The fit itself cannot tell: given sigmas that are too small, it raises the order to meet them.
+    """
+    spec = case.fitted.spec
+    if spec.learns_beta or spec.sigma_mode == "extra" or not case.refittable or case.noise_free:
+        return None
+    free = case.refit(prior="flat") if spec.prior == "flat" else case.baseline
+    if free is None:
+        return None
+    posterior = free.posterior
+    chi2 = float(typical_noise(posterior).variance[0])
+    # In each component, dof · variance is χ² with that many degrees of freedom if sigma is right.
+    chance = posterior.weight @ special.chdtrc(
+        posterior.dof, posterior.dof * posterior.noise.variance
+    )
+    given = "sigma" if spec.beta is None else "beta"
+    found = (
+        f"the readings scatter {rough(np.sqrt(chi2))} times as much as {given} says (chi-squared "
+        f"per degree of freedom {rough(chi2)})"
+    )
+    if min(chance, 1 - chance) > FALSE_ALARM / 2:
+        return Check("stated noise", True, f"Within chance: {found}.")
+    if abs(np.log(chi2)) < 2 * np.log(LEAST_MISSTATEMENT):
+        return Check("stated noise", True, f"Close enough: {found}.")
+    remedy = 'Use sigma_mode="relative"' + ' or "extra"' * (chi2 > 1)
+    if spec.beta is not None:
+        remedy = "Leave beta out, and it is learned"
+    effect = "too narrow" if chi2 > 1 else "wider than they need be"
+    return Check("stated noise", False, f"T{found[1:]}, so the bands are {effect}. {remedy}.")

@@ -1,0 +1,57 @@
+"""Do the data decide the answer, or does the prior?"""
+
+from scipy import special
+
+from bayescurve.analysis.checks.case import FALSE_ALARM, Case, Check, departure
+from bayescurve.analysis.figures import counted, rough
+
+FEW = 4  # rows that cannot settle both the order and the noise
+ENOUGH = 8  # rows from which a curve that uses them all up has shown itself to be smooth
+
+
+def prior(case: Case) -> Check | None:
+    """Too few rows for what is asked of them, or a ridge prior that fights them."""
+    fitted, spec, n = case.fitted, case.fitted.spec, case.fitted.data.n
+    if spec.prior == "flat":
+        return None
+    terms = float(case.scores.leverage.sum())
+    if spec.learns_beta or spec.sigma_mode == "extra":
+        size = fitted.posterior.basis.count(spec.top_order) - len(spec.missing_powers)
+        open_ended = size - (spec.through is not None) >= n
+        if open_ended and (n <= FEW or (n < ENOUGH and n - terms < 1)):
+            order = "order" if spec.order is None else "a lower order"
+            return Check(
+                "prior",
+                False,
+                f"{counted(n, 'row')} cannot tell the curve from the noise, so the prior decides "
+                f"how wide the bands are. Give the noise as an absolute sigma, give {order}, or "
+                "add rows.",
+            )
+    if spec.prior == "ridge" and (fight := _ridge_fights(case)):
+        return fight
+    return Check(
+        "prior",
+        True,
+        f"The data outweigh the prior: they determine {terms:.1f} terms from {counted(n, 'row')}.",
+    )
+
+
+def _ridge_fights(case: Case) -> Check | None:
+    """Whether the curve is further from the default prior's than two sound fits would be."""
+    spec = case.fitted.spec
+    stated = {} if spec.learns_beta else {"sigma_mode": "absolute"}
+    other = case.refit(case.fitted.some_rows(case.fitted.data.n), **stated)
+    if other is None or (case.noise_free and len(case.rows) == other.data.n):
+        return None
+    distance, terms = departure(case.fitted, other)
+    n = other.data.n
+    spare = max(n - terms, 1.0) if spec.learns_beta else 1e6
+    if special.fdtrc(terms, spare, n * distance**2 / terms) > FALSE_ALARM:
+        return None
+    remedy = 'Use prior="smooth"' if spec.alpha is None else "Lower alpha or leave it out"
+    return Check(
+        "prior",
+        False,
+        f"The ridge prior fights the data: it holds the curve {rough(distance)} times the noise "
+        f"away from where they put it. {remedy}, or centre and rescale x and y.",
+    )

@@ -1,0 +1,54 @@
+"""Did NUTS draw from the posterior?"""
+
+from bayescurve.analysis.checks.case import Case, Check
+from bayescurve.analysis.diagnostics import Diagnostics, beside_exact
+from bayescurve.analysis.figures import counted
+
+MOST_R_HAT, LEAST_ESS = 1.01, 400  # Vehtari and others (2021), as ArviZ advises
+MOST_Z = 4.5
+
+
+def sampler_figures(found: Diagnostics) -> str:
+    """The three figures by which a run is judged."""
+    return (
+        f"worst R-hat {found.r_hat:.3f}, least ESS {found.ess:,.0f}, "
+        f"{counted(found.divergences, 'divergence')}"
+    )
+
+
+def convergence(case: Case) -> Check | None:
+    """R-hat, ESS and divergences."""
+    fitted = case.fitted
+    if fitted.spec.engine != "nuts":
+        return None
+    found = case.review.diagnostics
+    if found.r_hat < MOST_R_HAT and found.ess >= LEAST_ESS and not found.divergences:
+        return Check("convergence", True, f"The chains agree: {sampler_figures(found)}.")
+    other = "" if fitted.solution.exact is None else ', or use engine="exact"'
+    return Check(
+        "convergence",
+        False,
+        f"The sampler fell short: {sampler_figures(found)}, where a good run has R-hat below "
+        f"{MOST_R_HAT}, ESS of {LEAST_ESS} or more and no divergence. Raise draws{other}.",
+    )
+
+
+def exact_answer(case: Case) -> Check | None:
+    """The draws against the same posterior by quadrature."""
+    table = beside_exact(case.fitted)
+    if table is None:
+        return None
+    size = table["z"].abs()
+    if size.max() < MOST_Z:
+        return Check(
+            "exact answer",
+            True,
+            f"NUTS matches the exact answer on {len(table)} figures, to within "
+            f"{size.max():.1f} Monte Carlo errors.",
+        )
+    return Check(
+        "exact answer",
+        False,
+        f"NUTS misses the exact answer by {size.max():.1f} Monte Carlo errors ({size.idxmax()}). "
+        'Use engine="exact", or raise draws.',
+    )

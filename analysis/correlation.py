@@ -1,0 +1,104 @@
+"""The evidence that the noise of neighbouring readings is correlated.
+
+A high order mistakes such noise for signal and leaves residuals that look independent. So the two
+explanations compete on evidence, each with its own best orders. In order of x the noise e is
+
+    e_i = ρ_i e_(i−1) + √(1 − ρ_i²) · (fresh noise),      ρ_i = exp(−Δx_i / length),
+
+so one subtraction makes the rows independent again, and the ordinary reduction applies.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.basis import Basis
+from bayescurve.models.inference import make_basis
+from bayescurve.models.priors import candidates
+from bayescurve.models.problem import condition, pose
+from bayescurve.models.quadrature import integrate, normalise
+from bayescurve.models.reduction import Reduced, fold
+from bayescurve.models.spec import Spec
+
+# Equally likely in advance. Under about half the first, correlation hardly widens a band.
+NEIGHBOURS = np.array([0.25, 0.5, 0.75, 0.92, 0.99])
+LEAST_LEVELS = 8
+RUNS, RUN = 30, 100  # larger data are represented by runs of consecutive levels
+
+
+@dataclass(frozen=True)
+class Correlation:
+    """The verdict of the evidence.
+
+    Attributes
+    ----------
+    log_odds
+        The log Bayes factor of correlated over independent noise.
+    neighbours, length
+        If it is correlated: how strongly at the median spacing, and the length in units of x.
+    """
+
+    log_odds: float
+    neighbours: float
+    length: float
+
+
+def pool(level: Ints, y: Floats, sigma: Floats) -> tuple[Floats, Floats]:
+    """The weighted mean of y at each level, and its standard deviation."""
+    unit = sigma.min()
+    weight = (unit / sigma) ** 2
+    total = np.bincount(level, weight)
+    return np.bincount(level, weight * y) / total, unit / np.sqrt(total)
+
+
+def correlation(x: Floats, y: Floats, sigma: Floats, spec: Spec) -> Correlation | None:
+    """Weigh correlated against independent noise; None with too few distinct x.
+
+    Parameters
+    ----------
+    x, y, sigma : (N,)
+        In any order, y and sigma on the scale that is fitted. Replicates are averaged.
+    spec
+        Gaussian noise whose level is learned: otherwise a wrong sigma would pass for correlation.
+    """
+    x, level = np.unique(x, return_inverse=True)
+    if len(x) < LEAST_LEVELS:
+        return None
+    basis = make_basis(x, spec)
+    y, sigma = pool(level, y, sigma)
+    spacing = float(np.median(np.diff(x)))
+    if len(x) > RUNS * RUN:
+        starts = np.linspace(0, len(x) - RUN, RUNS).astype(int)
+        rows = (starts[:, None] + np.arange(RUN)).ravel()
+        x, y, sigma = x[rows], y[rows], sigma[rows]
+    # Real readings that are very close still differ, so no step counts as much less than usual.
+    steps = np.maximum(np.diff(x) / spacing, 1 / 3)
+    base = pose(basis, _whitened(basis, x, y, sigma, 0 * steps), spec)
+    prior, independent = candidates(basis, spec, base.scale), integrate(base)[1]
+    gains = np.empty(len(NEIGHBOURS))
+    for i, neighbours in enumerate(NEIGHBOURS):
+        reduced = _whitened(basis, x, y, sigma, neighbours**steps)
+        spectrum = condition(reduced, prior, base.scale, base.noise_unit)
+        gains[i] = integrate(replace(base, spectrum=spectrum))[1] - independent
+    neighbours = _peak(gains)
+    log_odds = float(normalise(gains)[1] - np.log(len(gains)))
+    return Correlation(log_odds, neighbours, float(-spacing / np.log(neighbours)))
+
+
+def _whitened(basis: Basis, x: Floats, y: Floats, sigma: Floats, rho: Floats) -> Reduced:
+    rows = np.column_stack([basis.columns(x), y]) / sigma[:, None]
+    fresh = np.sqrt(1 - rho**2)
+    rows[1:] = (rows[1:] - rho[:, None] * rows[:-1]) / fresh[:, None]
+    triangle = fold(np.zeros((rows.shape[1],) * 2, order="F"), rows)
+    return Reduced(triangle, len(y), float(np.log(sigma).sum() + np.log(fresh).sum()))
+
+
+def _peak(gains: Floats) -> float:
+    """The top of a parabola through the best three; in arcsin ρ the likelihood is nearly one."""
+    middle = int(np.clip(gains.argmax(), 1, len(gains) - 2))
+    near = slice(middle - 1, middle + 2)
+    bend, slope, _ = np.polyfit(np.arcsin(NEIGHBOURS[near]), gains[near], 2)
+    if bend >= 0:
+        return float(NEIGHBOURS[gains.argmax()])
+    return float(np.sin(np.clip(-slope / bend / 2, 0.05, np.arcsin(NEIGHBOURS[-1]))))

@@ -1,0 +1,40 @@
+"""Whether the data would be a simpler curve of a transformed x."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.refit import log_odds, neutral
+from bayescurve.analysis.residuals import Screening
+from bayescurve.models.transforms import TRANSFORMS
+
+CLEAR = float(np.log(1000))
+MOST_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class BetterTransform:
+    """A transform of x, the log odds in its favour, and the likeliest order with it."""
+
+    name: str
+    log_odds: float
+    order: int
+
+
+def better_transform(fitted: Fitted, screening: Screening) -> BetterTransform | None:
+    """The transform with the most evidence, if it clearly beats x as it is."""
+    spec, lowest = fitted.spec, np.array(fitted.x_range[0])
+    if spec.x_transform or spec.period or spec.powers or fitted.data.axis.origin is not None:
+        return None
+    names = [name for name, g in TRANSFORMS.items() if name and g.allows(lowest).all()]
+    if not names or fitted.solution.order == 0:
+        return None
+    rows = fitted.some_rows(MOST_ROWS)
+    rows = rows[~screening.outlier[rows]]
+    plain, found = neutral(fitted, screening.scores, rows), []
+    for name in names:
+        other = neutral(fitted, screening.scores, rows, x_transform=name)
+        if other is not None and (gain := log_odds(other, plain)) > CLEAR:
+            found.append(BetterTransform(name, gain, other.solution.order))
+    return max(found, key=lambda better: better.log_odds, default=None)

@@ -1,0 +1,140 @@
+"""Residuals, their leave-one-out z, and which rows are outliers.
+
+The closed form alone misses two things. A high order bends to meet an outlier at either end, and
+then the low orders that would expose it have no weight left. And outliers hide one another by
+inflating the noise. So the few suspects are really left out, and the rest fitted again.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bayescurve.analysis import bands
+from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.leave_one_out import FEW_ROWS, Scores, merged, scores
+from bayescurve.analysis.refit import without
+from bayescurve.models.arrays import Flags, Floats, Ints
+
+FALSE_ALARM = 0.01  # the chance that clean data have a row beyond the limit
+MOST_SHARE = 0.25  # more rows than this are no exceptions
+ROUNDS = 5
+MEDIAN_ROWS = 2000  # with more, the curve's mean stands in for its median
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    """The outliers, and every row's scores under a fit that has not seen them."""
+
+    scores: Scores
+    outlier: Flags
+
+
+def residuals(fitted: Fitted, screening: Screening | None = None) -> pd.DataFrame:
+    """By the original row labels: x, y, fitted, residual, z and outlier.
+
+    `fitted` and `residual` are in the units of y and belong to the fit of all rows. `z` says how
+    far a reading lies from what the other rows predict, outliers apart, as a normal deviate.
+    """
+    data, screening = fitted.data, screening or screen(fitted)
+    if data.n <= MEDIAN_ROWS:
+        posterior, middle = fitted.posterior, np.array([0.5])
+        parts = [posterior.curve(data.x[p]).quantiles(middle) for p in posterior.blocks(data.n)]
+    else:
+        posterior = merged(fitted.posterior)
+        posterior = replace(posterior, root=posterior.root[:, :, :0])
+        parts = [posterior.curve(data.x[i : i + 4096]).loc for i in range(0, data.n, 4096)]
+    curve = fitted.y_transform.inverse(np.concatenate(parts)[:, 0])
+    where = {"x": data.axis.decode(data.x)} if fitted.single_input else bands.input_columns(data.x)
+    values = {"y": data.y, "fitted": curve, "residual": data.y - curve}
+    judged = {"z": screening.scores.z, "outlier": screening.outlier}
+    return pd.DataFrame(where | values | judged).set_axis(data.rows)
+
+
+def outlier_limit(n: int) -> float:
+    """The |z| that the largest of `n` clean rows passes with probability `FALSE_ALARM`."""
+    return float(-special.ndtri(FALSE_ALARM / 2 / n))
+
+
+def screen(fitted: Fitted) -> Screening:
+    """Score every row, and find the outliers."""
+    n, exact = fitted.data.n, fitted.solution.exact
+    everything = np.ones(n, bool)
+    first = scores(fitted, exact or fitted.posterior, everything)
+    if fitted.posterior.noise.dof is not None:
+        # Heavy tails make any reading plausible, so outliers are judged by the bulk of the rest.
+        scaled = (fitted.y - first.curve) / first.noise
+        return Screening(first, np.abs(scaled) > outlier_limit(n) * max(_spread(scaled), 1.0))
+    if exact is None:
+        return Screening(first, _beyond(fitted, first.z, everything))
+
+    ends = _ends(fitted, first)
+    for row in {*ends[:2].tolist(), *_most_doubtful(first)}:
+        alone = _rescored(fitted, np.arange(n) == row)
+        first.z[row] = np.nan if alone is None else alone.z[row]
+    plain = _beyond(fitted, first.z, everything)
+    out = _suspects(first.z, plain, ends)
+    if n > FEW_ROWS and np.sum(first.z[out] ** 2) < 0.02 * n and not out[ends].any():
+        return Screening(first, plain)  # too few to have moved the curve or the noise
+
+    best = Screening(first, plain)
+    for attempt in range(ROUNDS):
+        if not out.any() or (latest := _rescored(fitted, out)) is None:
+            break
+        found = _beyond(fitted, latest.z, ~out)
+        if (found == out).all():
+            return Screening(latest, found)
+        if attempt and found.any():
+            best = Screening(latest, found)
+        # Among many suspects too few rows may be left to convict one that stood out alone.
+        out = found if attempt or found.any() else plain
+    return best
+
+
+def _rescored(fitted: Fitted, out: Flags) -> Scores | None:
+    posterior = without(fitted, out)
+    return None if posterior is None else scores(fitted, posterior, ~out)
+
+
+def _ends(fitted: Fitted, first: Scores) -> Ints:
+    """Rows that the curve could bend to meet: the two outermost, then their neighbours."""
+    x = fitted.data.x
+    if fitted.single_input and len(x) <= FEW_ROWS:
+        return np.argsort(x)[[0, -1, 1, -2][: len(x)]]
+    high = np.flatnonzero(first.leverage > 0.3)
+    return high[np.argsort(-first.leverage[high])[:4]]
+
+
+def _most_doubtful(first: Scores) -> list[int]:
+    """The row with the largest z, if leaving it out might change the picture."""
+    size = np.nan_to_num(np.abs(first.z))
+    return [int(size.argmax())] if len(size) <= FEW_ROWS and size.max() > 2 else []
+
+
+def _suspects(z: Floats, plain: Flags, ends: Ints) -> Flags:
+    """The rows to leave out together: those far from the bulk, and the ends."""
+    n, size = len(z), np.nan_to_num(np.abs(z))
+    out = plain | (size > (3.0 if n <= FEW_ROWS else outlier_limit(n)) * _spread(size))
+    out = _capped(out, size)
+    out[ends[: 2 * (n // 12)]] = True
+    return out
+
+
+def _beyond(fitted: Fitted, z: Floats, used: Flags) -> Flags:
+    size = np.nan_to_num(np.abs(z))
+    # Sigmas that are all too small are a fault of their own, and make no row an exception.
+    spread = 1.0 if fitted.spec.learns_beta else _spread(size[used])
+    return _capped(size > outlier_limit(len(z)) * (spread if spread > 1.4 else 1.0), size)
+
+
+def _capped(out: Flags, size: Floats) -> Flags:
+    """At most `MOST_SHARE` of the rows: the furthest."""
+    rows = np.flatnonzero(out)
+    out[rows[np.argsort(-size[rows])[int(MOST_SHARE * len(out)) :]]] = False
+    return out
+
+
+def _spread(z: Floats) -> float:
+    """A standard deviation that outliers do not move."""
+    return float(np.median(np.abs(z)) / special.ndtri(0.75))
