@@ -10,6 +10,8 @@ import numpy as np
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.transforms import TRANSFORMS
 
+DECAYS = (1.0, 0.7, 0.5, 0.3)
+
 
 class Term(NamedTuple):
     """A readable function of v = g(x), the transformed x.
@@ -49,7 +51,6 @@ class Basis(ABC):
     transform: str | None = None
 
     name: ClassVar[str]
-    decays: ClassVar[tuple[float, ...]] = (1.0, 0.7, 0.5, 0.3)
 
     def transformed(self, x: Any) -> Floats:
         return TRANSFORMS[self.transform].forward(np.asarray(x))
@@ -79,9 +80,13 @@ class Basis(ABC):
         """The number of columns that an order uses."""
         return int(np.count_nonzero(self.degrees <= order))
 
-    def prior_sd(self, decay: Floats) -> Floats:
-        """(C, K − 1) of the smooth prior at α = 1: ρ^(j−1) for a column of degree j."""
-        return np.asarray(decay[:, None] ** (self.degrees[1:] - 1))
+    def prior_roots(self) -> Floats:
+        """(shapes, K − 1, K − 1) lower-triangular roots of the smooth prior's covariances at α = 1.
+
+        Unless a basis knows better, a column of degree j has standard deviation ρ^(j−1).
+        """
+        sd = np.array(DECAYS)[:, None] ** (self.degrees[1:] - 1)
+        return np.asarray(sd[:, None, :] * np.eye(self.size - 1))
 
     def columns(self, x: Floats, out: Floats | None = None) -> Floats:
         """(n, K) at x, into `out` if given."""
@@ -89,10 +94,9 @@ class Basis(ABC):
         self._fill(self.scaled(x), out)
         return out
 
-    def slopes(self, x: Floats) -> Floats:
-        """(n, K) the derivatives of the columns with respect to a single x."""
-        stretch = TRANSFORMS[self.transform].slope(x) / self.half_width
-        return np.asarray(self._slopes(self.scaled(x)) * stretch[:, None])
+    def stretch(self, x: Floats) -> Floats:
+        """du/dx for a single x; infinite at 0 under the sqrt transform."""
+        return np.asarray(TRANSFORMS[self.transform].slope(x) / self.half_width)
 
     @property
     @abstractmethod
@@ -115,4 +119,5 @@ class Basis(ABC):
     def _fill(self, u: Floats, out: Floats) -> None: ...
 
     @abstractmethod
-    def _slopes(self, u: Floats) -> Floats: ...
+    def scaled_slopes(self, u: Floats) -> Floats:
+        """(n, K) the derivatives of the columns with respect to u, for a single x."""

@@ -32,36 +32,38 @@ def generative_model(
         if spec.prior == "ridge":
             alpha = spec.alpha or alpha_prior("alpha", hyperpriors.ALPHA_RATE * solution.scale**2)
             free = pm.Normal("w", 0, tau=pt.as_tensor(alpha, dtype="float64"), dims="power")
-            to_weights, sd = basis.from_terms(top), np.ones(size)
+            to_weights, root = basis.from_terms(top), np.eye(size)
         else:
             model.add_coord("term", np.arange(size))
-            sd = solution.scale * _relative_sd(basis, spec, size)
-            free = pm.Normal("w_basis", y.mean() * np.eye(size)[0], sd, dims="term")
+            root = solution.scale * _relative_root(basis, spec, size)
+            free = pm.MvNormal("w_basis", y.mean() * np.eye(size)[0], chol=root, dims="term")
             to_weights = np.eye(size)
-        weights = to_weights @ _constrained(free * used, sd * used, to_weights, basis, spec)
+        weights = to_weights @ _constrained(
+            free * used, root * used[:, None], to_weights, basis, spec
+        )
         if spec.prior != "ridge":
             pm.Deterministic("w", basis.to_terms(top) @ weights, dims="power")
         _likelihood(basis.columns(x)[:, :size] @ weights, y, sigma, spec, solution)
     return model
 
 
-def _relative_sd(basis: Basis, spec: Spec, size: int) -> Any:
+def _relative_root(basis: Basis, spec: Spec, size: int) -> Any:
+    """The Cholesky factor of the prior covariance, in units of the spread of y."""
     if spec.prior == "flat":
-        return np.full(size, WIDE)
-    shape = pm.Categorical("shape", np.full(len(basis.decays), 1 / len(basis.decays)))
-    table = pt.as_tensor(basis.prior_sd(np.array(basis.decays))[:, : size - 1])
+        return WIDE * np.eye(size)
+    roots = np.pad(basis.prior_roots()[:, : size - 1, : size - 1], ((0, 0), (1, 0), (1, 0)))
+    shape = pm.Categorical("shape", np.full(len(roots), 1 / len(roots)))
     alpha = alpha_prior("alpha", hyperpriors.ALPHA_RATE)
-    return pt.concatenate([[WIDE], table[shape] / pt.sqrt(alpha)])
+    return pt.as_tensor(roots)[shape] / pt.sqrt(alpha) + np.diag(WIDE * np.eye(size)[0])
 
 
-def _constrained(free: Any, sd: Any, to_weights: Floats, basis: Basis, spec: Spec) -> Any:
+def _constrained(free: Any, root: Any, to_weights: Floats, basis: Basis, spec: Spec) -> Any:
     """Condition a Gaussian vector on each constraint. One that meets them is left as it is."""
     rows, values = constraints(basis, spec)
-    covariance = pt.diag(pt.as_tensor(sd) ** 2)
     for row, value in zip(rows[:, : len(to_weights)] @ to_weights, values, strict=True):
-        gain = covariance @ row / (row @ covariance @ row)
-        free = free + gain * (value - row @ free)
-        covariance = covariance - pt.outer(gain, row @ covariance)
+        along = row @ root
+        gain = root @ along / (along @ along)
+        free, root = free + gain * (value - row @ free), root - pt.outer(gain, along)
     return free
 
 

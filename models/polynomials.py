@@ -11,6 +11,7 @@ from numpy.polynomial import chebyshev
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.basis import Basis, Term
 from bayescurve.models.errors import InputError
+from bayescurve.models.shapes import polynomial_roots
 
 
 def exponents(inputs: int, order: int) -> Ints:
@@ -32,6 +33,9 @@ class Polynomial(Basis):
     @cached_property
     def degrees(self) -> Ints:
         return np.arange(self.order + 1)
+
+    def prior_roots(self) -> Floats:
+        return polynomial_roots(self.order)
 
     def terms(self, order: int) -> list[Term]:
         return [Term("power", (j,)) for j in range(order + 1)]
@@ -64,7 +68,7 @@ class Polynomial(Basis):
             np.multiply(twice, last, out=column)
             column -= before
 
-    def _slopes(self, u: Floats) -> Floats:
+    def scaled_slopes(self, u: Floats) -> Floats:
         derivative = chebyshev.chebder(np.eye(self.size))
         return np.asarray(chebyshev.chebvander(u, len(derivative) - 1) @ derivative)
 
@@ -109,5 +113,5 @@ class Surface(Basis):
         for values, powers in zip(u.T, self._exponents.T, strict=True):
             out *= chebyshev.chebvander(values, self.order)[:, powers]
 
-    def _slopes(self, u: Floats) -> Floats:
+    def scaled_slopes(self, u: Floats) -> Floats:
         raise InputError("a slope needs a single x, and this fit has several inputs")

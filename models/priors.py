@@ -13,7 +13,8 @@ from bayescurve.models.basis import Basis
 from bayescurve.models.errors import InputError
 from bayescurve.models.spec import Spec
 
-ORDER_POWER = 1.0  # p(M) ∝ (M + 1)^−ORDER_POWER
+# p(M) ∝ 1/(M + 1), times these for a constant and a line, whose bands doubt would widen most.
+LOW_ODDS = (3.0, 2.5)
 LARGEST_POWER = 100  # under the ridge prior, x^M must lie within 10^±this
 
 
@@ -27,7 +28,7 @@ class Candidates:
     Attributes
     ----------
     order, shape, log_prior : (C,)
-        `shape` indexes the basis's `decays`.
+        `shape` indexes the basis's `prior_roots`.
     offset : (C, R)
     flat : (R, F)
     loadings : (C, R, P)
@@ -75,21 +76,20 @@ def constraints(basis: Basis, spec: Spec) -> tuple[Floats, Floats]:
 
 def order_prior(order: Ints) -> Floats:
     """The log prior of candidates with these orders."""
-    odds = (order + 1.0) ** -ORDER_POWER
+    odds = np.array([*LOW_ODDS, 1.0])[np.minimum(order, 2)] / (order + 1)
     log_prior: Floats = np.log(odds / odds.sum())
     return log_prior
 
 
 def _smooth(basis: Basis, spec: Spec) -> Candidates:
     """A flat mean level, and Gaussian weights that shrink with their degree."""
-    order = np.repeat(spec.orders, len(basis.decays))
-    shape = np.tile(np.arange(len(basis.decays)), len(spec.orders))
-    degrees, identity = basis.degrees[1:], np.eye(basis.size)
-    used = degrees <= order[:, None]
-    sd = basis.prior_sd(np.array(basis.decays))[shape] * used
-    offset = np.zeros((len(order), basis.size))
-    loadings = identity[:, 1:] * sd[:, None, :]
-    flat = identity[:, :1]
+    roots = basis.prior_roots()
+    order = np.repeat(spec.orders, len(roots))
+    shape = np.tile(np.arange(len(roots)), len(spec.orders))
+    used = basis.degrees[1:] <= order[:, None]
+    loadings = np.zeros((len(order), basis.size, basis.size - 1))
+    loadings[:, 1:] = roots[shape] * used[:, :, None]
+    offset, flat = np.zeros((len(order), basis.size)), np.eye(basis.size, 1)
     return Candidates(order, shape, order_prior(order), offset, flat, loadings, used.sum(1))
 
 

@@ -43,7 +43,7 @@ class Mode:
     alpha, beta
         In the user's units; the smooth prior's α has none. Under a flat prior α is 0.
     shape
-        Which of the basis's `decays` the smooth prior has; otherwise 0.
+        Which of the basis's `prior_roots` the smooth prior has; otherwise 0.
     effective_terms
         How many of the weights the data determine: F + Σ s²/(s² + λ).
     """

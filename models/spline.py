@@ -17,6 +17,7 @@ from bayescurve.models.basis import Basis, Term
 from bayescurve.models.polynomials import Polynomial
 
 LEAST_ORDER = 3
+POWERS = (1.0, 2.0, 3.0, 5.0)
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,13 @@ class Spline(Basis):
     """order + 1 columns over order − 2 equal pieces, reported as a cubic plus |x − knot|³ terms."""
 
     name = "spline"
-    decays = (1.0, 2.0, 3.0, 5.0)
 
     @cached_property
     def degrees(self) -> Ints:
         return np.arange(self.order + 1)
 
-    def prior_sd(self, decay: Floats) -> Floats:
-        return np.asarray(self.degrees[1:] ** -decay[:, None])
+    def prior_roots(self) -> Floats:
+        return np.array([np.diag(self.degrees[1:] ** -power) for power in POWERS])
 
     @cached_property
     def _breaks(self) -> Floats:
@@ -65,5 +65,5 @@ class Spline(Basis):
         out[:] = self._modes(u)
         out[:, 0] = 1.0
 
-    def _slopes(self, u: Floats) -> Floats:
+    def scaled_slopes(self, u: Floats) -> Floats:
         return np.asarray(self._modes(u, 1))

@@ -1,0 +1,46 @@
+"""What the smooth prior expects of a polynomial: covariances for its Chebyshev weights.
+
+Each but the first is a Gaussian process with a squared-exponential kernel on a warped axis,
+expanded in Chebyshev polynomials. A polynomial of order M keeps the first M terms. The evidence
+decides among them, so a curve that is steep at one end does not make the other end wiggle.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from bayescurve.models.arrays import Floats
+
+# The warp of u in [−1, 1], and the kernel's length where the warped axis spans [−1, 1] too.
+KERNELS: dict[str, tuple[Callable[[Floats], Floats], float]] = {
+    "gentle": (lambda u: u, 1.1),
+    "wavy": (lambda u: u, 0.45),
+    "steep at the start": (lambda u: np.log(1.4 + u), 3.0),
+    "steep at the end": (lambda u: np.log(1.4 - u), 3.0),
+    "steep in the middle": (lambda u: np.arctan(u / 0.3), 0.5),
+}
+NAMES = ("all terms alike", *KERNELS)
+NODES, FEATURES = 256, 48
+FLOOR = 1e-8  # every weight keeps this much freedom of its own, well clear of rounding
+
+
+@cache
+def polynomial_roots(order: int) -> Floats:
+    """(shapes, order, order) lower-triangular L, with L Lᵀ the covariance of w₁…w_order."""
+    u = chebyshev.chebpts1(NODES)
+    to_weights = chebyshev.chebvander(u, order)[:, 1:].T * 2 / NODES
+    roots = [np.eye(order) / 3]
+    for warp, length in KERNELS.values():
+        start, end = warp(np.array([-1.0, 1.0]))
+        v = (2 * warp(u) - start - end) / (end - start) / length
+        # exp(−(v − v′)²/2) = Σ_k f_k(v) f_k(v′),  f_k = exp(−v²/2) v^k/√k!. A root built from the
+        # f_k keeps small variances that the Cholesky factor of the kernel would lose.
+        steps = np.column_stack([np.exp(-(v**2) / 2), v[:, None] / np.sqrt(np.arange(1, FEATURES))])
+        features = np.cumprod(steps, axis=1)
+        spread = np.sqrt(features.var(axis=0).sum())
+        wide = np.hstack([to_weights @ features / spread, FLOOR * np.eye(order)])
+        root = np.linalg.qr(wide.T, "r").T
+        roots.append(root * np.sign(np.diag(root)))
+    return np.array(roots)
