@@ -1,6 +1,6 @@
 """How readings scatter about the curve, in each component of a posterior."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,11 @@ class Noise:
 
     def take(self, chosen: Any) -> "Noise":
         return Noise(**{k: v[chosen] for k, v in vars(self).items() if v is not None})
+
+    def times(self, factor: float | Floats) -> "Noise":
+        """With its whole variance multiplied by a number, or by (S,) of them."""
+        extra = None if self.extra is None else self.extra * factor
+        return replace(self, variance=self.variance * factor, extra=extra)
 
     def scale(self, u: Floats, sigma: Floats) -> Floats:
         """(n, S) for readings at scaled x `u` with (n,) stated sigmas."""
