@@ -93,14 +93,19 @@ def _smooth(basis: Basis, spec: Spec) -> Candidates:
     return Candidates(order, shape, order_prior(order), offset, flat, loadings, used.sum(1))
 
 
-def _ridge(basis: Basis, spec: Spec) -> Candidates:
-    """N(0, I/α) on the coefficients of raw powers."""
+def require_ridge_range(basis: Basis) -> None:
+    """Refuse an x whose raw powers leave the range in which they can be weighed."""
     reach = max(np.atleast_1d(abs(basis.centre) + basis.half_width), key=lambda r: abs(np.log(r)))
-    if spec.basis == "polynomial" and abs(np.log10(reach)) * spec.top_order > LARGEST_POWER:
+    if basis.name != "fourier" and abs(np.log10(reach)) * basis.order > LARGEST_POWER:
         raise InputError(
-            f"the ridge prior weighs raw powers of x, and x^{spec.top_order} is out of range for x "
+            f"the ridge prior weighs raw powers of x, and x^{basis.order} is out of range for x "
             f"near {reach:.3g}: rescale x, lower the order, or use the default prior"
         )
+
+
+def _ridge(basis: Basis, spec: Spec) -> Candidates:
+    """N(0, I/α) on the coefficients of raw powers."""
+    require_ridge_range(basis)
     order = np.array(spec.orders)
     used = basis.degrees <= order[:, None]
     rows = np.vstack([basis.from_terms(spec.top_order), np.eye(basis.size)])
