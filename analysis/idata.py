@@ -15,10 +15,10 @@ MOST_CELLS = 8_000_000
 STAT_NAMES = {"logp": "lp", "depth": "tree_depth", "mean_tree_accept": "acceptance_rate"}
 
 
-def to_datatree(fitted: Fitted) -> xr.DataTree:
+def to_datatree(fitted: Fitted, most_rows: int = MOST_ROWS) -> xr.DataTree:
     """All groups that ArviZ's summaries, LOO and predictive plots read."""
     draws, data = fitted.solution.draws, fitted.data
-    rows = fitted.some_rows(min(MOST_ROWS, max(MOST_CELLS // len(draws.points.weight), 20)))
+    rows = fitted.some_rows(min(most_rows, max(MOST_CELLS // len(draws.points.weight), 20)))
     log_likelihood, replicas = _pointwise(fitted, rows)
     posterior = posterior_group(fitted)
     sample = {name: posterior[name] for name in ("chain", "draw")}

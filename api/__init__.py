@@ -4,21 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bayescurve.block import polynomial as polynomial
     from bayescurve.classical import find_map as find_map
     from bayescurve.classical import least_squares as least_squares
     from bayescurve.classical import ridge as ridge
     from bayescurve.classical import textbook_model as textbook_model
+    from bayescurve.crossval import cross_validate as cross_validate
     from bayescurve.fitting import fit as fit
     from bayescurve.models.errors import InputError as InputError
     from bayescurve.result import Fit as Fit
+    from bayescurve.saving import load as load
 
 # Names load on first use, so that `bayescurve --help` imports no numerical library.
 _HOMES = {
     "Fit": "result",
     "fit": "fitting",
     "InputError": "models.errors",
+    "cross_validate": "crossval",
     "find_map": "classical",
     "least_squares": "classical",
+    "load": "saving",
+    "polynomial": "block",
     "ridge": "classical",
     "textbook_model": "classical",
 }

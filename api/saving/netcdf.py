@@ -1,0 +1,109 @@
+"""The saved fit: ArviZ's groups for other programs, and the group that `load` reads."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import h5py
+import numpy as np
+
+import bayescurve
+from bayescurve.analysis.fitted import Fitted
+from bayescurve.models.errors import InputError
+from bayescurve.saving.records import Packer, UnknownPartError, Unpacker
+
+FORMAT = 1
+MARK = "bayescurve_format"
+GROUP = "bayescurve"
+MOST_ROWS = 250  # in the groups of size draws × rows, which would dwarf all else
+_HDF5 = b"\x89HDF\r\n\x1a\n"
+# What h5py, json and the unpacking raise for bytes that are not as they were written.
+_DAMAGE = (OSError, LookupError, ValueError, TypeError, RuntimeError, OverflowError)
+
+
+def to_bytes(fitted: Fitted) -> memoryview:
+    """The whole file. It is made in memory, as HDF5 does not survive a full disk."""
+    import xarray as xr
+
+    from bayescurve.analysis.idata import to_datatree
+
+    packer = Packer()
+    described = packer.pack(fitted)
+    checksums = {name: zlib.crc32(array) for name, array in packer.arrays.items()}
+    manifest = json.dumps({"fit": described, "crc32": checksums}, allow_nan=False).encode()
+    arrays = packer.arrays | {"manifest": np.frombuffer(manifest, np.uint8)}
+    variables = {
+        name: ([f"axis{j}_{length}" for j, length in enumerate(array.shape)], array)
+        for name, array in arrays.items()
+    }
+    tree = to_datatree(fitted, MOST_ROWS)
+    tree[GROUP] = xr.Dataset(variables, attrs={"crc32": zlib.crc32(manifest)})
+    tree.attrs |= {MARK: FORMAT, "bayescurve_version": bayescurve.__version__}
+    encoding = {
+        group.path: {name: _encoding(group, str(name)) for name in group.data_vars}
+        for group in tree.children.values()
+    }
+    return tree.to_netcdf(engine="h5netcdf", encoding=encoding)
+
+
+def _encoding(group: Any, name: str) -> dict[str, Any]:
+    """Single precision where it hides far below the spread of the draws; deflate where it pays."""
+    values = group[name].values
+    if group[name].dims == ("chain", "draw", "obs"):
+        rounding = np.abs(values).max(axis=(0, 1)) * 2.0**-24
+        spread = 1.0 if group.name == "log_likelihood" else values.std(axis=(0, 1))
+        fine = (rounding <= 1e-3 * spread) & (rounding > 1e-30) & (rounding < 1e30)
+        return {"dtype": "float32"} if fine.all() else {}
+    sample = values.ravel()[: 2**13].tobytes()
+    pays = values.nbytes > 2**12 and len(zlib.compress(sample, 1)) < 0.7 * len(sample)
+    return {"zlib": True, "complevel": 1, "shuffle": values.dtype.kind == "i"} if pays else {}
+
+
+def is_saved_fit(stream: BinaryIO) -> bool:
+    """Whether the file carries our mark, of whatever version."""
+    try:
+        with h5py.File(stream) as file:
+            return MARK in file.attrs
+    except _DAMAGE:
+        return False
+
+
+def read(path: Path) -> Fitted:
+    """The fit, wholly in memory and checked against its checksums."""
+    shown = repr(str(path))
+    foreign = InputError(f"{shown} is not a saved fit: give the fit.nc that bayescurve wrote")
+    try:
+        stream = path.open("rb")
+    except OSError as error:
+        raise InputError(f"cannot read the saved fit {shown}: {error.strerror}") from error
+    try:
+        with stream:
+            if stream.read(len(_HDF5)) == _HDF5:
+                with h5py.File(stream) as file:
+                    if MARK in file.attrs:
+                        return _unpack(file)
+    except UnknownPartError as error:
+        raise InputError(
+            f"{shown} was saved by a newer bayescurve (it has {error}): upgrade to open it"
+        ) from error
+    except _DAMAGE as error:
+        raise InputError(f"{shown} is damaged or cut short: copy it again, or refit") from error
+    raise foreign
+
+
+def _unpack(file: Any) -> Fitted:
+    if (version := file.attrs[MARK].item()) > FORMAT:
+        raise UnknownPartError(f"format {version}, and this release reads up to {FORMAT}")
+    group = file[GROUP]
+
+    def checked(name: str, checksum: int) -> Any:
+        array = group[name][...]
+        if zlib.crc32(array) != checksum:
+            raise ValueError(f"{name} does not match its checksum")
+        return array
+
+    manifest = json.loads(checked("manifest", group.attrs["crc32"].item()).tobytes())
+    unpacker = Unpacker(lambda name: checked(name, manifest["crc32"][name]))
+    fitted: Fitted = unpacker.unpack(manifest["fit"])
+    return fitted
