@@ -1,6 +1,7 @@
 """Questions whose answer is an x: which one gave a reading, and where the curve turns."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ from bayescurve.analysis import bands
 from bayescurve.analysis.calculus import draw_quantiles, summary_columns
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.roots import Branch, Readings, averaged, branches
-from bayescurve.analysis.survey import MOST_PERIODS, Run, Survey, cross, runs, survey, within_range
+from bayescurve.analysis.survey import MOST_PERIODS, Run, Survey, clear_runs, cross, runs, survey
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.errors import InputError
 from bayescurve.models.mixture import summary_probs
+from bayescurve.models.transforms import TRANSFORMS
 from bayescurve.models.posterior import Posterior
 from bayescurve.models.quasi import even_draws
 
@@ -120,13 +122,9 @@ def extrema(fitted: Fitted, prob: float) -> pd.DataFrame:
         `y_upper` of the height; `probability`, `extrapolated` and `note`. All are of the curves
         that have this extremum.
     """
-    nodes = within_range(survey(fitted))
+    nodes = survey(fitted).within_range()
     draws, probs = even_draws(fitted.posterior, fitted.spec.seed), summary_probs(prob)
-    trend = np.concatenate(
-        [np.sign(_slopes(draws, nodes.u[part])).mean(axis=1) for part in draws.blocks(len(nodes.u))]
-    )
-    # Where the mean sign of the slope falls by 1, at least half of the curves have a maximum.
-    windows = runs(trend, trend - 0.5, trend + 0.5)[: -1 if nodes.cut_short else None]
+    windows = _windows(draws, nodes)[: -1 if nodes.cut_short else None]
     where, height = np.empty((2, len(windows), len(probs)))
     probability = np.empty(len(windows))
     for row, window in enumerate(windows):
@@ -149,6 +147,20 @@ def extrema(fitted: Fitted, prob: float) -> pd.DataFrame:
         | {"note": _first_note({REPEATS: np.full(len(windows), nodes.cut_short)})}
     )
     return table.iloc[np.argsort(values["estimate"])].reset_index(drop=True)
+
+
+def _windows(draws: Posterior, nodes: Survey) -> list[Run]:
+    """For each extremum a stretch that holds it, over which the slope's sign falls or rises."""
+    trend = np.concatenate(
+        [np.sign(_slopes(draws, nodes.u[part])).mean(axis=1) for part in draws.blocks(len(nodes.u))]
+    )
+    # Where the mean sign of the slope falls by 1, at least half of the curves have a maximum.
+    windows = runs(trend, 0.5)
+    median, err = bands.bands(nodes.posterior, nodes.x, 0.5, None, TRANSFORMS[None])[:, :2].T
+    clear = clear_runs(median, err, len(windows))
+    if clear is None:
+        return windows
+    return [Run(before.start, after.stop, after.sign) for before, after in pairwise(clear)]
 
 
 def _slopes(draws: Posterior, u: Floats) -> Floats:

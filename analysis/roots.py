@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from bayescurve.analysis.survey import Run, Survey, cross, runs
+from bayescurve.analysis.survey import Run, Survey, clear_runs, cross, runs
 from bayescurve.models.arrays import Flags, Floats, Ints
-from bayescurve.models.mixture import ONE_SIGMA, summary_probs
+from bayescurve.models.mixture import summary_probs
 from bayescurve.models.posterior import Posterior
 
 SCORES = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0)  # normal scores of the tabulated quantiles
@@ -207,10 +207,12 @@ def branches(
     """
     positive = np.union1d(SCORES, -special.ndtri((1 - prob) / 2))
     scores = np.concatenate([-positive[::-1], [0.0], positive])
-    (median, low, high), quantiles = _tabulate(posterior, nodes.x, sigmas, scores)
+    (median, err), quantiles = _tabulate(posterior, nodes.x, sigmas, scores)
     end = len(nodes.u) - 1
     overall = Run(0, end, 1 if median[nodes.last] >= median[nodes.first] else -1)
-    parts = runs(median, low, high) or [overall]
+    parts = runs(median, err)
+    clear = clear_runs(median, err, len(parts[1:]))
+    parts = (parts if clear is None else clear) or [overall]
     parts[0], found = parts[0]._replace(start=0), []
     parts[-1] = parts[-1]._replace(stop=end)
     if nodes.cut_short and len(parts) > 1:
@@ -229,13 +231,13 @@ def branches(
 def _tabulate(
     posterior: Posterior, x: Floats, sigmas: Floats | None, scores: Floats
 ) -> tuple[Floats, Floats]:
-    """(3, G) the curve's median and ±1σ quantiles, and (L, Q, G) the reading's quantiles."""
+    """(2, G) the curve's median and err, and (L, Q, G) the reading's quantiles."""
     probs = special.ndtr(scores[np.argsort(np.abs(scores), kind="stable")])
-    band = np.empty((len(x), 3))
+    band = np.empty((len(x), 2))
     table = np.empty((1 if sigmas is None else len(sigmas), len(x), len(probs)))
     for part in posterior.blocks(len(x)):
         curve = posterior.curve(x[part])
-        band[part] = curve.quantiles(np.array([0.5, 1 - ONE_SIGMA, ONE_SIGMA]))
+        band[part] = curve.summary(0.5)[:, :2]
         if sigmas is None:
             table[0, part] = curve.quantiles(probs)
             continue

@@ -14,6 +14,8 @@ from bayescurve.models.transforms import TRANSFORMS
 
 REACH = 200.0  # in half ranges from the middle; an interval that goes further counts as unbounded
 MOST_PERIODS = 32
+RARE = 1e-3  # orders with less probability than this need no nodes of their own
+CLEAR, MOST_DOUBTFUL = 2.5, 2  # see `clear_runs`
 MOST_LEVELS = 48  # of the data's own x, which show where bands change quickly
 
 
@@ -45,6 +47,11 @@ class Survey:
     def x(self) -> Floats:
         return self.posterior.basis.unscaled(self.u)
 
+    def within_range(self) -> "Survey":
+        """Without the nodes beyond the data."""
+        u = self.u[self.first : self.last + 1]
+        return replace(self, u=u, first=0, last=len(u) - 1)
+
     def guide(self, u: Floats) -> Floats:
         rows, shift = self.posterior.design(self.posterior.basis.unscaled(u))
         return np.asarray(shift + np.vecdot(rows, self.weights[: rows.shape[1]]))
@@ -64,22 +71,17 @@ def survey(fitted: Fitted) -> Survey:
     ends = np.sort(basis.scaled(np.array(fitted.x_range)))
     stop = min(ends[1], ends[0] + MOST_PERIODS * period)
     beyond = min(REACH - 1, period)
-    u = mesh(basis, int(posterior.order.max()), ends[0] - beyond, stop + beyond)
+    order_probs = np.bincount(posterior.order, posterior.weight)
+    u = mesh(basis, int(np.flatnonzero(order_probs > RARE)[-1]), ends[0] - beyond, stop + beyond)
     u = np.concatenate([_computable(posterior, u), ends, _among_data(fitted)])
     u = np.unique(u[u <= stop + beyond])
 
-    likeliest = posterior.order == np.bincount(posterior.order, posterior.weight).argmax()
+    likeliest = posterior.order == order_probs.argmax()
     weights = np.average(posterior.mean[likeliest, : basis.size], 0, posterior.weight[likeliest])
     turns = _stationary(lambda at: basis.scaled_slopes(at) @ weights, u)
     u = np.unique(np.concatenate([u, turns, (turns[1:] + turns[:-1]) / 2]))
     first, last = np.minimum(np.searchsorted(u, ends), len(u) - 1).tolist()
     return Survey(posterior, weights, u, first, last, cut_short=bool(u[-1] < ends[1]))
-
-
-def within_range(nodes: Survey) -> Survey:
-    """Without the nodes beyond the data."""
-    u = nodes.u[nodes.first : nodes.last + 1]
-    return replace(nodes, u=u, first=0, last=len(u) - 1)
 
 
 def _computable(posterior: Posterior, u: Floats) -> Floats:
@@ -140,11 +142,12 @@ def cross(
     return np.asarray(lower + t * (upper - lower))
 
 
-def runs(value: Floats, low: Floats, high: Floats) -> list[Run]:
-    """The rises and falls of `value` that take it clear of its own band from `low` to `high`.
+def runs(value: Floats, margin: Floats | float) -> list[Run]:
+    """The rises and falls of `value` that take it clear of its own band, `value` ± `margin`.
 
     Each run starts where the one before stops; smaller wiggles count as part of a run.
     """
+    low, high = value - margin, value + margin
     top = bottom = seen = sign = 0
     turns, signs = [], []
     for j in range(1, len(value)):
@@ -158,3 +161,13 @@ def runs(value: Floats, low: Floats, high: Floats) -> list[Run]:
             top = bottom = seen = j
     turns.append(seen + int(np.argmax(sign * value[seen:])))
     return [Run(*run) for run in zip(turns, turns[1:], signs, strict=False)]
+
+
+def clear_runs(median: Floats, err: Floats, turns: int) -> list[Run] | None:
+    """The runs that stand `CLEAR` of the curve's error, if many of `turns` turning points do not.
+
+    A curve that is supple enough for a sharp peak also follows the noise on a flat baseline, and
+    among so many wiggles some look real by chance. One or two doubtful turns are no such sign.
+    """
+    clear = runs(median, CLEAR * err)
+    return clear if turns - len(clear[1:]) > MOST_DOUBTFUL else None

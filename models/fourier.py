@@ -42,7 +42,7 @@ class Fourier(Basis):
         angles = self._angles(u)
         out[:, 0], out[:, 1::2], out[:, 2::2] = 1.0, np.cos(angles), np.sin(angles)
 
-    def _slopes(self, u: Floats) -> Floats:
+    def scaled_slopes(self, u: Floats) -> Floats:
         angles, out = self._angles(u), np.zeros((len(u), self.size))
         out[:, 1::2], out[:, 2::2] = -np.sin(angles), np.cos(angles)
         return np.asarray(out * (2 * np.pi * self.half_width / self.period * self.degrees))
