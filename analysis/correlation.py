@@ -37,11 +37,14 @@ class Correlation:
         The log Bayes factor of correlated over independent noise.
     neighbours, length
         If it is correlated: how strongly at the median spacing, and the length in units of x.
+    log_evidence
+        Of either kind of noise, for comparing two specs on the same data.
     """
 
     log_odds: float
     neighbours: float
     length: float
+    log_evidence: float
 
 
 def pool(level: Ints, y: Floats, sigma: Floats) -> tuple[Floats, Floats]:
@@ -83,7 +86,8 @@ def correlation(x: Floats, y: Floats, sigma: Floats, spec: Spec) -> Correlation 
         gains[i] = integrate(replace(base, spectrum=spectrum))[1] - independent
     neighbours = _peak(gains)
     log_odds = float(normalise(gains)[1] - np.log(len(gains)))
-    return Correlation(log_odds, neighbours, float(-spacing / np.log(neighbours)))
+    either = independent + float(np.logaddexp(0, log_odds) - np.log(2))
+    return Correlation(log_odds, neighbours, float(-spacing / np.log(neighbours)), either)
 
 
 def _whitened(basis: Basis, x: Floats, y: Floats, sigma: Floats, rho: Floats) -> Reduced:

@@ -17,7 +17,7 @@ def to_error(value: float, err: float) -> str:
     if not 0 < err < np.inf:
         return f"{value:.10g}"
     magnitude = int(np.floor(np.log10(abs(value))))
-    digits = int(np.clip(magnitude - np.floor(np.log10(err)) + 2, 2, 15))
+    digits = int(np.clip(magnitude - np.floor(np.log10(err)) + 2, 1, 15))
     if -4 <= magnitude < 6:
         decimals = digits - 1 - magnitude
         return f"{round(value, decimals):.{max(decimals, 0)}f}"

@@ -149,7 +149,7 @@ def _log_density(t: Floats, dof: Floats) -> Floats:
 
 
 def _conditioning(covariance: Floats, used: Flags) -> tuple[Floats, Floats]:
-    """A, and the (N,) standard deviations of A·noise: each row's noise given the other used rows."""
+    """A, and the (N,) standard deviations of A·noise: a row's noise given the other used ones."""
     precision = np.linalg.inv(covariance[np.ix_(used, used)])
     across = covariance[np.ix_(~used, used)]
     given_rest, variance = np.eye(len(used)), covariance.diagonal().copy()

@@ -1,7 +1,8 @@
 """What a check is given, and what it gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,15 @@ from bayescurve.analysis.correlation import Correlation, correlation
 from bayescurve.analysis.figures import place
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.leave_one_out import Scores, merged, typical_noise
-from bayescurve.analysis.refit import neutral, neutral_spec
+from bayescurve.analysis.refit import log_odds, neutral, neutral_spec
 from bayescurve.analysis.review import Review
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.errors import InputError
+from bayescurve.models.spec import Spec
 
 FALSE_ALARM = 0.005  # of each test of significance, so that all together seldom cry wolf
 DECISIVE = float(np.log(30))  # the log odds at which evidence counts against the fit
+MOST_TERMS = 300  # in a fit that is made only for comparison
 SAMPLE = 5000  # rows that are enough to show a fault of any practical size
 
 
@@ -27,6 +30,15 @@ class Check:
     name: str
     passed: bool
     message: str
+
+
+@dataclass(frozen=True)
+class Stiffness:
+    """The log odds for a freer curve, its likeliest order, and the noise about the better one."""
+
+    log_odds: float
+    order: int
+    correlation: Correlation | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +100,45 @@ class Case:
         return self.refit()
 
     @cached_property
+    def stiffness(self) -> Stiffness | None:
+        """The evidence for a freer curve; None where it cannot be had or is not worth the time."""
+        fitted, spec = self.fitted, self.fitted.spec
+        # An even or odd curve has no use for every other order, so the last two are looked at.
+        roomy = spec.top_order >= Spec.max_order and fitted.solution.order_probs[-2:].sum() < 0.05
+        if roomy or self.noise_free or not self.refittable or not (changes := _freer(fitted)):
+            return None
+        if spec.basis == "spline":
+            own, freer = self.refit(self.sample), self.refit(self.sample, **changes)
+        else:
+            own, freer = self.baseline, self.refit(**changes)
+        if own is None or freer is None:
+            return None
+        gain, drift = log_odds(freer, own), self._own_correlation
+        if gain > DECISIVE and drift is not None and drift.log_odds > DECISIVE:
+            # Correlated noise also asks for more terms, so both curves are allowed it.
+            other = self._correlation(**changes) or drift
+            gain = min(gain, other.log_evidence - drift.log_evidence)
+            drift = other if gain > DECISIVE else drift
+        return Stiffness(gain, freer.solution.order, drift)
+
+    @property
+    def too_stiff(self) -> bool:
+        return self.stiffness is not None and self.stiffness.log_odds > DECISIVE
+
+    @property
     def correlation(self) -> Correlation | None:
+        """Of the noise about a curve that is free enough."""
+        return self._own_correlation if self.stiffness is None else self.stiffness.correlation
+
+    @cached_property
+    def _own_correlation(self) -> Correlation | None:
+        return self._correlation()
+
+    def _correlation(self, **changes: Any) -> Correlation | None:
         fitted, rows = self.fitted, self.rows
         if not fitted.single_input or not self.independent or self.noise_free:
             return None
-        spec = neutral_spec(fitted.spec)
+        spec = replace(neutral_spec(fitted.spec), **changes)
         try:
             return correlation(fitted.data.x[rows], fitted.y[rows], self.scores.noise[rows], spec)
         except InputError:
@@ -101,6 +147,16 @@ class Case:
     def place(self, x: Floats | float) -> str:
         lower, upper = np.array(self.fitted.x_range)
         return place(self.fitted.data.axis, x, upper - lower)
+
+
+def _freer(fitted: Fitted) -> dict[str, Any]:
+    """The changes of spec that give a spline twice the pieces, or other curves higher orders."""
+    top, inputs = fitted.spec.top_order, len(fitted.data.axis.names)
+    if fitted.spec.basis == "spline":
+        return {"order": 2 * top}
+    limits = range(top + 1, max(top + 10, Spec.max_order) + 1 if inputs == 1 else top + 4)
+    allowed = [m for m in limits if comb(m + inputs, m) <= MOST_TERMS]
+    return {"order": None, "powers": None, "max_order": allowed[-1]} if allowed else {}
 
 
 def departure(fitted: Fitted, other: Fitted) -> tuple[float, float]:

@@ -1,109 +1,66 @@
 """Can the curve follow the data, and does the printed equation follow the curve?"""
 
-from math import comb
-
 import numpy as np
 from scipy import special
 
-from bayescurve.analysis.checks.case import DECISIVE, FALSE_ALARM, Case, Check, departure
+from bayescurve.analysis.checks.case import FALSE_ALARM, Case, Check, departure
 from bayescurve.analysis.figures import counted, named_rows, odds, percent, rough, to_error
-from bayescurve.analysis.fitted import Fitted
-from bayescurve.analysis.refit import log_odds
 from bayescurve.models.arrays import EPS
-from bayescurve.models.spec import Spec
 
-MOST_TERMS = 300  # in a fit that is made only for comparison
-FINEST_SPLINE = 100
+HIGHEST = 100  # order that `fit` accepts
 
 
 def order(case: Case) -> Check | None:
     """The order, or its limit, against a curve with more freedom."""
-    spec = case.fitted.spec
-    if spec.basis == "spline":
-        return _spline(case) if case.refittable else None
+    spec, stiffness = case.fitted.spec, case.stiffness
+    if case.noise_free:
+        return Check("order", True, "The curve follows the data to their rounding error.")
     if spec.order is None:
         return _limit(case)
-    return _fixed(case) if case.refittable else None
-
-
-def _limit(case: Case) -> Check:
-    spec, probs = case.fitted.spec, case.fitted.solution.order_probs
-    found = f"max_order={spec.max_order} has {percent(probs[-1])} of the probability"
-    pressed = bool(probs[-1] > 0.5)
-    # An even or odd curve has no use for every other order, so the last two are looked at.
-    if case.refittable and (probs[-2:].sum() > 0.05 or spec.max_order < Spec.max_order):
-        richer = _richer(case)
-        gain = log_odds(richer, case.baseline)
-        pressed = pressed if richer is None else gain > DECISIVE
-        if pressed and richer is not None:
-            found = (
-                f"the data prefer order {richer.solution.order} to any up to "
-                f"max_order={spec.max_order}, by odds of {odds(gain)}"
-            )
-    if not pressed or case.noise_free:
-        return Check("order", True, f"The order has room: {found}.")
-    spline = spec.basis == "polynomial" and case.fitted.single_input
-    remedy = "Raise max_order" + ', or try basis="spline"' * spline
-    return Check("order", False, f"The order presses on its limit: {found}. {_or(case, remedy)}")
-
-
-def _fixed(case: Case) -> Check | None:
-    spec = case.fitted.spec
-    given = f"Order {spec.order}" if spec.powers is None else f"powers={list(spec.powers)}"
-    if case.noise_free:
-        return Check("order", True, f"{given} fits the data to their rounding error.")
-    richer = _richer(case)
-    if richer is None or case.baseline is None:
+    if stiffness is None:
         return None
-    gain = log_odds(richer, case.baseline)
-    if gain <= DECISIVE:
+    given = f"Order {spec.order}" if spec.powers is None else f"powers={list(spec.powers)}"
+    if not case.too_stiff:
         return Check("order", True, f"{given} is enough: no higher order is clearly better.")
-    remedy = f"Use order={richer.solution.order}"
-    if spec.powers is not None:
-        remedy = "Leave out powers"
+    better, remedy = f"order {stiffness.order}", f"use order={stiffness.order}"
+    if spec.basis == "spline":
+        better, remedy = "a spline twice as fine", f"use order={min(stiffness.order, HIGHEST)}"
+        if spec.order >= HIGHEST:
+            remedy = "fit shorter ranges of x apart"
+    elif spec.powers is not None:
+        better, remedy = f"all powers up to {stiffness.order}", "leave out powers"
     elif spec.prior != "flat":
         remedy += ' or order="auto"'
     return Check(
         "order",
         False,
-        f"{given} is too stiff: the data prefer a full order {richer.solution.order} by odds of "
-        f"{odds(gain)}, so the bands miss the true curve. {_or(case, remedy)}",
+        f"{given} is too stiff: the data prefer {better} by odds of {odds(stiffness.log_odds)}, "
+        f"so the bands miss the true curve. {_advice(case, remedy)}",
     )
 
 
-def _spline(case: Case) -> Check:
-    size = case.fitted.spec.top_order
-    gain = 0.0
-    if not case.noise_free:
-        gain = log_odds(case.refit(case.sample, order=2 * size), case.refit(case.sample))
-    if gain <= DECISIVE:
-        return Check("order", True, f"A spline twice as fine as order {size} is no clear gain.")
-    remedy = f"Use order={min(2 * size, FINEST_SPLINE)}"
-    if size >= FINEST_SPLINE:
-        remedy = "Fit shorter ranges of x apart"
-    return Check(
-        "order",
-        False,
-        f"The spline of order {size} is too coarse: the data prefer one twice as fine by odds of "
-        f"{odds(gain)}. {_or(case, remedy)}",
-    )
+def _limit(case: Case) -> Check:
+    spec, top, stiffness = case.fitted.spec, case.fitted.solution.order_probs[-1], case.stiffness
+    found = f"max_order={spec.max_order} has {percent(top)} of the probability"
+    if stiffness is None and top <= 0.5:
+        return Check("order", True, f"The order has room: {found}.")
+    if stiffness is not None:
+        if not case.too_stiff:
+            return Check("order", True, f"A higher limit is no clear gain: {found}.")
+        found = (
+            f"the data prefer order {stiffness.order} to any up to max_order={spec.max_order}, by "
+            f"odds of {odds(stiffness.log_odds)}"
+        )
+    spline = spec.basis == "polynomial" and case.fitted.single_input
+    advice = _advice(case, "raise max_order" + ', or try basis="spline"' * spline)
+    return Check("order", False, f"The order presses on its limit: {found}. {advice}")
 
 
-def _richer(case: Case) -> Fitted | None:
-    """The fit with the automatic order and a higher limit."""
-    top, inputs = case.fitted.spec.top_order, len(case.fitted.data.axis.names)
-    limits = range(top + 1, max(top + 10, Spec.max_order) + 1 if inputs == 1 else top + 4)
-    limit = max((m for m in limits if comb(m + inputs, m) <= MOST_TERMS), default=None)
-    return None if limit is None else case.refit(order=None, powers=None, max_order=limit)
-
-
-def _or(case: Case, remedy: str) -> str:
-    """The remedy, after any other that the evidence points to."""
+def _advice(case: Case, remedy: str) -> str:
+    """The remedy, after a transform of x if the evidence points to one."""
     if (better := case.review.better_transform) is not None:
-        return f'Try x_transform="{better.name}" first. Otherwise: {remedy[0].lower()}{remedy[1:]}.'
-    if case.correlation is not None and case.correlation.log_odds > DECISIVE:
-        return f'{remedy}. If the wiggles are drift and not signal, use noise="correlated".'
-    return f"{remedy}."
+        return f'Try x_transform="{better.name}"; failing that, {remedy}.'
+    return f"{remedy[0].upper()}{remedy[1:]}."
 
 
 def far_out(case: Case) -> Check | None:

@@ -82,8 +82,8 @@ def _copies(count: int) -> Check:
     return Check(
         "lack of fit",
         False,
-        f"{counted(count, 'row')} repeat another's x and y exactly, though the rest scatter. Copies "
-        "narrow the bands without adding anything: keep one of each.",
+        f"{counted(count, 'row')} repeat another's x and y exactly, though the rest scatter. "
+        "Copies narrow the bands without adding anything: keep one of each.",
     )
 
 
@@ -111,9 +111,11 @@ def autocorrelation(case: Case) -> Check | None:
 
 def uneven_noise(case: Case) -> Check | None:
     """Whether the size of z changes with x or with the height of the curve."""
+    if case.noise_free or case.too_stiff:  # then the residuals are not noise
+        return None
     rows = case.sample[np.isfinite(case.scores.z[case.sample])]
     x = case.fitted.data.x[rows]
-    found = None if case.noise_free else unevenness(x, case.scores.curve[rows], case.scores.z[rows])
+    found = unevenness(x, case.scores.curve[rows], case.scores.z[rows])
     if found is None:
         return None
     stated = "" if case.fitted.sigma is None else ", relative to sigma,"
