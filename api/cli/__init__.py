@@ -1,0 +1,70 @@
+"""The command line.
+
+`commands` declares every command and imports nothing numerical, so that help and mistakes in the
+arguments come back at once. The module that does a command's job is imported only to run it.
+"""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pkgutil import resolve_name
+
+from bayescurve.cli import terminal
+from bayescurve.cli.commands import parse
+from bayescurve.cli.flags import as_flags
+from bayescurve.models.errors import InputError
+
+FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status. Without `argv`, the process is the command's."""
+    if argv is not None:
+        return _run(argv)
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, _stop)
+    # Imports make a great many objects that live to the end, and the collector would walk them
+    # again and again: as they load, and at exit.
+    gc.set_threshold(200_000)
+    status = _run(sys.argv[1:])
+    gc.freeze()
+    if status:
+        # Output that could not be written would be tried again at exit, with a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    return status
+
+
+def _run(argv: Sequence[str]) -> int:
+    try:
+        args = parse(argv)
+        resolve_name(f"{__name__}.{args.job}")(args)
+    except SystemExit as stop:  # from argparse
+        return int(stop.code or 0)
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except InputError as error:
+        return _fail(as_flags(str(error)), BAD_INPUT)
+    except OSError as error:
+        where = f"{str(error.filename)!r}: " if error.filename else ""
+        return _fail(f"{where}{error.strerror or error}", FAILED)
+    except MemoryError:
+        return _fail("there is not enough memory: use fewer rows, points or draws", FAILED)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    terminal.say(f"bayescurve: {message}")
+    return status
+
+
+def _stop(*_: object) -> None:
+    """Leave at once: importing and compiling swallow a KeyboardInterrupt or make it another error.
+
+    Nothing needs tidying, because the signal is held back while files are being written.
+    """
+    with suppress(OSError):
+        os.write(2, b"\nbayescurve: interrupted\n")
+    os._exit(INTERRUPTED)

@@ -1,0 +1,112 @@
+"""The jobs `fit` and `report`."""
+
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescurve import fitting, saving
+from bayescurve.analysis.dataset import SECONDS, Axis
+from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.review import Review
+from bayescurve.cli import flags, folder, results, terminal, values
+from bayescurve.columns import axis_of
+from bayescurve.models.arrays import Floats
+from bayescurve.models.errors import InputError
+from bayescurve.result import Fit
+from bayescurve.tables import Table, read_points, read_table
+
+GRID = 201
+
+
+def fit(args: Namespace) -> None:
+    """Refusals come before the fit, and the result is printed only once it is saved."""
+    for one, other in (("at", "points"), ("sigma", "covariance")):
+        if len(flags.given(args, (one, other))) == 2:
+            raise InputError(f"give --{one} or --{other}, not both")
+    table = read_table(
+        args.file,
+        x=args.x or (),
+        y=args.y,
+        extra=values.sigma_column(args.sigma),
+        **flags.given(args, flags.READER),
+    )
+    axis = axis_of([table.frame[name] for name in table.x])
+    keywords, points = _keywords(args, table, axis), _points(args, axis)
+    out = folder.Folder(
+        folder.default_folder(args.file) if args.out is None else Path(args.out),
+        not args.no_report,
+        values.sources(args.file, args.points, args.covariance),
+    )
+    out.check()
+
+    progress = terminal.watched() and not args.no_progress
+    if progress and args.engine != "exact":
+        terminal.say("Loading PyMC and compiling the model (slow on the very first run)…")
+    result = fitting.fit(list(table.x), table.y, data=table.frame, progress=progress, **keywords)
+    result = _with_notes(result, table.notes)
+    if progress:
+        terminal.say("Checking the fit and writing the results…")
+    description = results.describe(result, as_json=args.json)
+    names = out.write(result, result.predict(_grid(result._fitted) if points is None else points))
+    terminal.show(description)
+    terminal.say(f"Wrote {', '.join(names)} in {out.path}")
+
+
+def report(args: Namespace) -> None:
+    source = folder.saved_fit(args.fit)
+    result = saving.load(source)
+    name = folder.REPORT if source.name == folder.FIT else f"{source.stem}.html"
+    path = source.parent if args.out is None else Path(args.out)
+    path = path / name if path.is_dir() or not path.suffix else path
+    result.report(path)
+    terminal.show(results.describe(result, as_json=args.json))
+    terminal.say(f"Wrote {path}")
+
+
+def _keywords(args: Namespace, table: Table, axis: Axis) -> dict[str, Any]:
+    """The keywords of `bayescurve.fit`. Some flags can be read only once the table is known."""
+    keywords = flags.given(args, flags.KEYWORDS)
+    keywords["sigma"] = values.sigma_values(args.sigma, table)
+    if keywords.pop("covariance", None) is not None:
+        keywords["sigma"] = _covariance(args, len(table.frame))
+    if args.through is not None:
+        x0, y0 = args.through
+        keywords["through"] = values.typed(x0, axis), values.typed(y0, Axis())
+    if args.period is not None:
+        keywords["period"] = values.typed(args.period, Axis(unit=axis.unit))
+    return keywords
+
+
+def _covariance(args: Namespace, count: int) -> Floats:
+    columns = [f"column {j + 1}" for j in range(count)]
+    try:
+        table = read_points(args.covariance, columns=columns, dates="none", decimal=args.decimal)
+    except InputError as error:
+        raise InputError(f"--covariance needs {count} × {count} numbers: {error}") from error
+    return np.asarray(table.frame)
+
+
+def _points(args: Namespace, axis: Axis) -> pd.DataFrame | None:
+    if args.points is not None:
+        habits = flags.given(args, ("decimal", "dates"))
+        return values.listed_points(args.points, axis, args.x_transform, **habits)[0]
+    return args.at and values.typed_points(args.at, axis, args.x_transform)
+
+
+def _with_notes(result: Fit, notes: tuple[str, ...]) -> Fit:
+    data = result._fitted.data
+    return Fit(Review(replace(result._fitted, data=replace(data, notes=notes + data.notes))))
+
+
+def _grid(fitted: Fitted) -> Any:
+    """Points over the range, without the trailing digits that spacing them evenly leaves."""
+    x, axis = fitted.grid(GRID), fitted.data.axis
+    if fitted.single_input and len(x := np.unique(x)) > 2:
+        unit, digits = (1.0, 7) if axis.unit is None else (SECONDS[axis.unit], 2)
+        places = np.maximum(digits - np.log10(np.diff(x[1:]) * unit).astype(int), 0)
+        x[1:-1] = np.array(list(map(round, (x[1:-1] * unit).tolist(), places.tolist()))) / unit
+    return axis.decode(x)

@@ -1,0 +1,62 @@
+"""The folder of results that `fit` writes, always as one consistent set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from bayescurve.analysis.bands import COLUMNS
+from bayescurve.result import Fit
+from bayescurve.saving import kinds, netcdf
+from bayescurve.saving.atomic import Content, check_target, why_keep, write_all
+from bayescurve.tables import write_csv
+
+REPORT, FIT, PREDICTIONS, PICTURE = "report.html", "fit.nc", "predictions.csv", "fit.png"
+
+
+def default_folder(source: str) -> Path:
+    """In the current directory, named after the input; with "-fit" where a file has that name."""
+    stem = "stdin" if source == "-" else Path(source).stem.strip(". ") or "results"
+    return Path(f"{stem}-fit" if Path(stem).is_file() else stem)
+
+
+def saved_fit(name: str) -> Path:
+    """The file meant by the name of a saved fit or of its folder."""
+    return Path(name, FIT) if Path(name).is_dir() else Path(name)
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    with_report: bool
+    inputs: Sequence[Path | int]
+
+    def check(self) -> None:
+        """Refuse a folder in which writing would fail, or would destroy something."""
+        wanted = {
+            FIT: kinds.FIT,
+            PREDICTIONS: kinds.table(["x", *COLUMNS, "extrapolated"]),
+            PICTURE: kinds.PICTURE,
+        }
+        for name, kind in (wanted | ({REPORT: kinds.REPORT} if self.with_report else {})).items():
+            check_target(self.path / name, kind, self.inputs)
+
+    def write(self, fit: Fit, predictions: pd.DataFrame) -> list[str]:
+        """Write the results and return their names. An earlier fit's report does not stay."""
+        from bayescurve.analysis.plots import picture
+
+        contents: dict[str, Content] = {}
+        if self.with_report:
+            from bayescurve.analysis.report import render
+
+            contents[REPORT] = render(fit._review).encode()
+        contents[FIT] = netcdf.to_bytes(fit._fitted)
+        contents[PREDICTIONS] = partial(write_csv, predictions)
+        contents[PICTURE] = kinds.marked_png(picture(fit._review))
+        self.check()  # again, as files may have arrived during a long fit
+        report = self.path / REPORT
+        stale = not self.with_report and not why_keep(report, kinds.REPORT, self.inputs)
+        write_all({self.path / name: made for name, made in contents.items()}, [report] * stale)
+        return list(contents)

@@ -1,0 +1,95 @@
+"""A fit or a table of answers as text, CSV or JSON."""
+
+import json
+import math
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescurve.analysis.text import printable
+from bayescurve.cli import terminal
+from bayescurve.cli.flags import as_flags
+from bayescurve.result import Fit
+from bayescurve.saving import kinds
+from bayescurve.saving.atomic import Content, check_target, write_all
+from bayescurve.tables import csv_text, write_csv
+
+
+def describe(fit: Fit, *, as_json: bool) -> str:
+    """The summary, or the same facts for a program to read."""
+    data, coefficients = fit._fitted.data, fit.coefficients
+    names = [*data.axis.names, data.y_name]
+    if not as_json:
+        return as_flags(fit.summary(), map(printable, names))
+    return _json(
+        x=data.axis.names,
+        y=data.y_name,
+        n=fit.n,
+        rows_left_out=list(map(_label, data.left_out)),
+        x_range=fit.x_range,
+        order=fit.order,
+        order_probs=fit.order_probs.to_dict(),
+        equation=fit.equation(),
+        equation_x=data.axis.meaning,
+        terms=coefficients.index.tolist(),
+        coefficients=coefficients["estimate"].tolist(),
+        coefficient_errors=coefficients["err"].tolist(),
+        covariance=fit.covariance.to_numpy().tolist(),
+        noise=fit.noise,
+        noise_sd=fit.noise_sd,
+        log_evidence=fit.log_evidence,
+        checks=[
+            {"name": check.name, "passed": check.passed, "message": as_flags(check.message, names)}
+            for check in fit.checks
+        ],
+        notes=data.notes,
+    )
+
+
+def deliver(
+    answers: pd.DataFrame, out: str | None, inputs: Sequence[Path | int], *, as_json: bool
+) -> None:
+    """A table, to a file or to standard output."""
+    content: Content = partial(write_csv, answers)
+    if as_json:
+        content = _json(rows=answers.to_dict("records")).encode() + b"\n"
+    if out not in (None, "-"):
+        path = Path(str(out))
+        check_target(path, kinds.JSON if as_json else kinds.table(answers.columns), inputs)
+        write_all({path: content})
+    elif sys.stdout.isatty():
+        terminal.show(content.decode() if isinstance(content, bytes) else csv_text(answers))
+    else:
+        # Bytes, so that a redirected table is UTF-8 in every locale.
+        stream = sys.stdout.buffer
+        content(stream) if callable(content) else stream.write(content)
+        stream.flush()
+
+
+def _json(**fields: Any) -> str:
+    """One line of ASCII, which is inert on any terminal."""
+    return json.dumps(kinds.JSON_MARK | _plain(fields), allow_nan=False)
+
+
+def _label(row: Any) -> int | str:
+    return row if isinstance(row, int) else str(row)
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no NaN, infinity or time: those become null and ISO 8601."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, pd.Timestamp | pd.Timedelta):
+        return value.isoformat()
+    if value is pd.NaT or value is pd.NA:
+        return None
+    return _plain(value.item()) if isinstance(value, np.generic) else value
