@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -41,6 +41,12 @@ class Review:
         from bayescurve.analysis.idata import to_datatree
 
         return to_datatree(self.fitted)
+
+    @cached_property
+    def loo(self) -> Any:
+        from bayescurve.analysis.loo import psis_loo
+
+        return psis_loo(self.idata)
 
     @cached_property
     def residuals(self) -> pd.DataFrame:

@@ -1,0 +1,168 @@
+"""Figures along x: the curve, its residuals and its slope."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from bayescurve.analysis import bands
+from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.plots import marks, scales
+from bayescurve.analysis.plots.style import GREEN, GREY, NAVY, label
+from bayescurve.analysis.review import Review
+from bayescurve.models.arrays import Floats
+from bayescurve.models.reduction import standard_deviations
+
+EDGES = ["curve_lower", "curve_upper", "obs_lower", "obs_upper"]
+MOST_BAND_ROWS = 300
+
+
+def curve(review: Review, ax: Axes, prob: float) -> None:
+    """The data with both bands; for several inputs, observed against fitted."""
+    fitted, data = review.fitted, review.fitted.data
+    name = _set_across(ax, fitted)
+    if scales.wants_log(fitted.spec.y_transform, data.y):
+        ax.set_yscale("log")
+    table = _predictions(review, prob)
+    y = data.y if fitted.spec.through is None else np.append(data.y, fitted.spec.through[1])
+    shown = _view(ax, table, y)
+    if np.ptp(shown) <= 1e-12 * (size := abs(y[0]) or 1.0) and not np.ptp(y):
+        # Constant readings have bands as wide as their rounding error, which is nothing to see.
+        shown = y[0] + 0.05 * size * np.array([-1, 1])
+    _draw_all(review, ax, table, prob, data.y, _stated_sd(fitted), shown)
+    if fitted.spec.through is not None:
+        x0, y0 = fitted.spec.through
+        at = scales.position(fitted, np.array([x0])) if fitted.single_input else y0
+        ax.plot(at, y0, "D", color=GREEN, mec="white", ms=7, zorder=4, label="fixed point")
+    label(ax, name, data.y_name)
+
+
+def residuals(review: Review, ax: Axes, prob: float) -> None:
+    """The same with the curve taken away, which shows bands too narrow to see about the curve."""
+    fitted, data = review.fitted, review.fitted.data
+    name = _set_across(ax, fitted)
+    table = _predictions(review, prob)
+    # A log transform says that the noise is a share of y.
+    relative = fitted.spec.y_transform == "log"
+    with np.errstate(invalid="ignore", divide="ignore"):
+        unit = table["estimate"] / 100 if relative else 1.0
+        for column in [*EDGES, "estimate"]:
+            table[column] = (table[column] - table["estimate"]) / unit
+        unit = review.residuals["fitted"].to_numpy() / 100 if relative else 1.0
+        y = review.residuals["residual"].to_numpy() / unit
+        sd = None if (stated := _stated_sd(fitted)) is None else stated / unit
+    _draw_all(review, ax, table, prob, y, sd, _view(ax, table, np.append(y[np.isfinite(y)], 0.0)))
+    label(ax, name, "residual, % of the curve" if relative else f"residual of {data.y_name}")
+
+
+def leave_one_out(review: Review, ax: Axes, prob: float) -> None:
+    """How far each reading lies from what the others predict for it."""
+    from scipy import special
+
+    name = _set_across(ax, review.fitted)
+    x, z = _across(review), review.residuals["z"].to_numpy()
+    limit = special.ndtri((1 + prob) / 2)
+    if (np.abs(z) > 12).any():
+        ax.set_yscale("symlog", linthresh=4, linscale=2)
+        ax.yaxis.set_major_formatter("{x:g}")
+        ticks = np.array(
+            [2, 4, *10.0 ** np.arange(1, np.log10(np.abs(z[np.isfinite(z)]).max(initial=1)) + 1)]
+        )
+        ax.set_yticks([*-ticks[::-1], 0, *ticks], minor=False)
+    marks.draw_points(ax, x, z, name=None)
+    marks.ring_outliers(ax, x, z, z, review.residuals["outlier"].to_numpy())
+    ax.axhline(0, color=NAVY, lw=1.0)
+    for side in (-limit, limit):
+        ax.axhline(side, color=GREY, lw=0.9, ls="--", label=f"{marks.percent(prob)} lie within")
+    label(ax, name, "leave-one-out z")
+
+
+def slope(review: Review, ax: Axes, prob: float) -> None:
+    """dy/dx with its band."""
+    from bayescurve.analysis.calculus import derivative
+
+    fitted, data = review.fitted, review.fitted.data
+    fitted.require_single_input("a slope")
+    name = scales.set_x_scale(ax, fitted)
+    grid = scales.drawing_grid(fitted, margin=0.0)
+    values = derivative(fitted, grid, prob)[["estimate", "lower", "upper"]].to_numpy()
+    sound = values[~fitted.extrapolated(grid) & np.isfinite(values[:, 0])]
+    shown = scales.view(ax.yaxis, sound[:, 0] if len(sound) else np.zeros(1), sound[:, 1:])
+    estimate, lower, upper = scales.within_reach(ax.yaxis, values, shown).T
+    x = scales.position(fitted, grid)
+    with scales.showing(ax, x[[0, -1]], shown):
+        ax.plot(x, estimate, color=NAVY, lw=1.3, label="slope")
+        marks.draw_band(ax, x, lower, upper, f"{marks.percent(prob)} band")
+        if shown[0] < 0 < shown[1]:
+            ax.axhline(0, color=GREY, lw=0.8)
+        if fitted.gap:
+            marks.hatch(ax, *scales.position(fitted, np.array(fitted.gap)), "no data")
+    label(ax, name, f"{data.y_name} per {data.axis.unit or data.axis.name}")
+
+
+def _set_across(ax: Axes, fitted: Fitted) -> str:
+    """Set up the horizontal axis, which holds x or else the fitted values; return its label."""
+    if fitted.single_input:
+        return scales.set_x_scale(ax, fitted)
+    if scales.wants_log(fitted.spec.y_transform, fitted.data.y):
+        ax.set_xscale("log")
+    return f"fitted {fitted.data.y_name}"
+
+
+def _across(review: Review) -> Floats:
+    """(N,) where each row lies on that axis."""
+    if review.fitted.single_input:
+        return scales.position(review.fitted, review.fitted.data.x)
+    return np.asarray(review.residuals["fitted"])
+
+
+def _predictions(review: Review, prob: float) -> pd.DataFrame:
+    """The table of `predict` along that axis, with x as its place there."""
+    fitted = review.fitted
+    if fitted.single_input:
+        grid = scales.drawing_grid(fitted)
+        return bands.predict(fitted, grid, prob).assign(x=scales.position(fitted, grid))
+    across = _across(review)
+    rows = np.union1d(fitted.some_rows(MOST_BAND_ROWS), [across.argmin(), across.argmax()])
+    table = bands.predict(fitted, fitted.data.x[rows], prob).sort_values("estimate")
+    return table.assign(x=table["estimate"])
+
+
+def _stated_sd(fitted: Fitted) -> Floats | None:
+    """The stated sigmas, unless they are only relative and so say nothing in the units of y."""
+    sigma = fitted.data.sigma
+    if sigma is None or fitted.spec.sigma_mode == "relative":
+        return None
+    return standard_deviations(sigma)
+
+
+def _view(ax: Axes, table: pd.DataFrame, y: Floats) -> Floats:
+    inside = table.loc[~table["extrapolated"], ["obs_lower", "obs_upper"]]
+    return scales.view(ax.yaxis, y, inside.to_numpy())
+
+
+def _draw_all(
+    review: Review,
+    ax: Axes,
+    table: pd.DataFrame,
+    prob: float,
+    y: Floats,
+    sd: Floats | None,
+    shown: Floats,
+) -> None:
+    fitted, x = review.fitted, _across(review)
+    columns = ["estimate", *EDGES]
+    table[columns] = scales.within_reach(ax.yaxis, table[columns].to_numpy(), shown)
+    ends = drawn = table["x"].to_numpy()[[0, -1]]
+    if fitted.single_input and fitted.x_range[0] < fitted.x_range[1]:
+        ends = scales.position(fitted, np.array(fitted.x_range))
+    with scales.showing(ax, ends, shown):
+        marks.draw_points(ax, x, y, sd)
+        marks.draw_bands(ax, table, prob, on_top=len(y) > marks.MOST_POINTS)
+        marks.ring_outliers(
+            ax, x, y, review.residuals["z"].to_numpy(), review.residuals["outlier"].to_numpy()
+        )
+        if fitted.single_input:
+            first, last = scales.position(fitted, np.array(fitted.x_range))
+            gaps = [scales.position(fitted, np.array(fitted.gap))] if fitted.gap else []
+            for start, end in [(drawn[0], first), *gaps, (last, drawn[1])]:
+                marks.hatch(ax, start, end, "extrapolated")

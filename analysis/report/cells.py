@@ -1,0 +1,71 @@
+"""Numbers and figures of a fit, as blocks of a page."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescurve.analysis import plots
+from bayescurve.analysis.dataset import SECONDS, Axis
+from bayescurve.analysis.figures import rough, to_error
+from bayescurve.analysis.plots.style import SIZE
+from bayescurve.analysis.report.page import Block, Text, embed
+from bayescurve.analysis.review import Review
+from bayescurve.models.errors import InputError
+
+INTERVAL = ("estimate", "err", "95% from", "to")
+NOTHING = "–"
+
+
+def shown(
+    review: Review, kind: str, alt: str, caption: str = "", size: tuple[float, float] = SIZE
+) -> list[Block]:
+    """One of the figures of `Fit.plot`."""
+    return or_why_not(lambda: [embed(plots.figure(review, kind, size), alt, caption)])
+
+
+def or_why_not(make: Callable[[], list[Block]]) -> list[Block]:
+    """The blocks, or the reason for which this fit cannot have them."""
+    try:
+        return make()
+    except InputError as reason:
+        return [Text(f"Not shown: {reason}.", "quiet")]
+
+
+def said(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def when(condition: object, text: str) -> str:
+    return text if condition else ""
+
+
+def number(value: float, form: str) -> str:
+    return NOTHING if np.isnan(value) else format(value, form)
+
+
+def interval(values: Sequence[float]) -> list[str]:
+    """Cells for `INTERVAL`, each with the digits that the error supports."""
+    estimate, err, lower, upper = values
+    texts = to_error(estimate, err), rough(err), to_error(lower, err), to_error(upper, err)
+    return [NOTHING if text == "nan" else text.replace("inf", "∞") for text in texts]
+
+
+def x_interval(axis: Axis, row: Any) -> list[str]:
+    """The same for a row of a table whose values are an x, and so may be dates or durations."""
+    values = [row.estimate, row.err, row.lower, row.upper]
+    if axis.unit is None:
+        return interval(values)
+    unit = pd.Timedelta(seconds=SECONDS[axis.unit])
+    if axis.origin is None:
+        return interval([value / unit for value in values])
+    seconds = row.err / pd.Timedelta(seconds=1)
+    steps = [(2 * 86400, 10), (600, 16), (10, 19), (0.01, 23), (0, 26)]
+    length = next((length for least, length in steps if seconds >= least), 16)
+    estimate, lower, upper = (
+        NOTHING if pd.isna(at) else at.strftime("%Y-%m-%d %H:%M:%S.%f")[:length]
+        for at in (row.estimate, row.lower, row.upper)
+    )
+    err = NOTHING if pd.isna(row.err) else f"{rough(row.err / unit)} {axis.unit}s"
+    return [estimate, err, lower, upper]

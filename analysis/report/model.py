@@ -1,0 +1,211 @@
+"""Sections on the model: its coefficients and order, its residuals and checks, and its MAP."""
+
+import numpy as np
+
+from bayescurve.analysis import coefficients as terms
+from bayescurve.analysis import sentences
+from bayescurve.analysis.figures import counted, listed, percent, rough, to_error
+from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.penalised import penalised
+from bayescurve.analysis.report import cells
+from bayescurve.analysis.report.cells import INTERVAL, interval, said, shown, when
+from bayescurve.analysis.report.page import Block, Checklist, Facts, Section, Table, Text, beside
+from bayescurve.analysis.review import Review
+from bayescurve.models.arrays import EPS
+from bayescurve.models.mixture import summarise, summary_probs
+
+MOST_COVARIANCE_TERMS = 28
+COVARIANCE_COLUMNS = 7  # as many as fit across a sheet of paper
+MOST_OUTLIERS, MOST_NOISE_ROWS = 10, 12
+
+
+def coefficient_table(review: Review, most: int | None = None) -> Table:
+    index, values = terms.term_index(review.fitted), review.best.coefficients
+    rows = [
+        [str(term), *interval(row)]
+        for term, row in zip(index, values, strict=True)
+        if term not in review.fitted.spec.missing_powers
+    ]
+    cut = f"The first {most} of {len(rows)} coefficients" if most and len(rows) > most else ""
+    return Table([str(index.name), *INTERVAL], rows[:most], cut)
+
+
+def coefficients(review: Review) -> Section:
+    fitted = review.fitted
+    guide = said(
+        "The estimate is the posterior median, and err its standard error.",
+        when(fitted.spec.order is None, f"These belong to order {fitted.solution.order} alone."),
+        "Coefficients are correlated, so an error that is carried into another calculation needs "
+        "their covariance.",
+        sentences.coefficient_scale(review),
+    )
+    note = Text(
+        "The rows are rounded one by one: to compute the curve, copy the equation instead.", "quiet"
+    )
+    picture: list[Block] = []
+    if len(review.best.coefficients) > 1:
+        picture = shown(
+            review,
+            "correlation",
+            "Correlation of the coefficients",
+            "Near ±1, one coefficient can make up for another.",
+            (5.2, 2.9),
+        )
+    blocks = [beside([coefficient_table(review), note], picture), *_covariance(fitted)]
+    return Section("coefficients", "Coefficients", guide, blocks)
+
+
+def _covariance(fitted: Fitted) -> list[Block]:
+    """The lower triangle, in as many tables as it takes."""
+    missing = fitted.spec.missing_powers
+    frame = terms.covariance(fitted).drop(index=missing, columns=missing)
+    names, values = list(map(str, frame.index)), frame.to_numpy()
+    if (size := len(names)) > MOST_COVARIANCE_TERMS:
+        text = f"The covariance has {size} × {size} entries: see Fit.covariance, or use --json."
+        return [Text(text, "quiet")]
+    tables: list[Block] = []
+    for start in range(0, size, COVARIANCE_COLUMNS):
+        part = slice(start, start + COVARIANCE_COLUMNS)
+        rows = [
+            [
+                names[i],
+                *(when(j <= i, cells.number(v, ".4g")) for j, v in [*enumerate(values[i])][part]),
+            ]
+            for i in range(start, size)
+        ]
+        caption = "Covariance, continued" if start else "Covariance (it is symmetric)"
+        tables.append(Table([str(frame.index.name), *names[part]], rows, caption))
+    return tables
+
+
+def order(review: Review) -> Section:
+    fitted = review.fitted
+    if fitted.spec.order is not None:
+        guide = said(sentences.orders(review), "There are no other orders to weigh it against.")
+        return Section("order", "Order", guide, [])
+    probs = terms.order_probs(fitted)
+    likely = probs.nlargest(8).sort_index()
+    rows = [[str(m), percent(p)] for m, p in likely[likely >= 0.005].items()]
+    guide = (
+        "Each order is weighed by its evidence, which rewards a close fit and charges for needless "
+        "freedom. The bands mix the orders in these shares, so no single one has to be right."
+    )
+    picture = shown(review, "orders", "The probability of each order", size=(5.2, 2.4))
+    table = Table(["order", "probability"], rows, "The likeliest orders")
+    return Section("order", "Order", guide, [beside(picture, [table])])
+
+
+def residuals(review: Review) -> Section:
+    guide = (
+        "What the curve leaves unexplained should look like noise: no trend, no waves, no funnel, "
+        "and about 19 readings in 20 inside the light band."
+    )
+    plain = shown(
+        review, "residuals", "Residuals with both bands", "The data and both bands, less the curve."
+    )
+    held_out = shown(
+        review,
+        "leave_one_out",
+        "Leave-one-out z of each reading",
+        "How many standard deviations each reading lies from what the others predict. This exposes "
+        "an outlier that the curve has bent to meet.",
+    )
+    tables = beside(_outliers(review), _noise(review))
+    return Section("residuals", "Residuals", guide, [beside(plain, held_out), tables])
+
+
+def _outliers(review: Review) -> list[Block]:
+    table, data = review.residuals, review.fitted.data
+    found = np.flatnonzero(table["outlier"])
+    worst = found[np.argsort(-np.abs(table["z"].to_numpy()[found]))[:MOST_OUTLIERS]]
+    rows = [
+        [
+            str(table.index[i]),
+            ", ".join(map(data.axis.show, np.atleast_1d(data.x[i]))),
+            f"{data.y[i]:.10g}",
+            to_error(table["fitted"].iloc[i], review.noise_sd),
+            cells.number(table["z"].iloc[i], ".1f"),
+        ]
+        for i in worst
+    ]
+    caption = counted(len(found), "outlier") + when(
+        len(found) > len(rows), f", of which the {len(rows)} worst"
+    )
+    header = ["row", data.axis.name, data.y_name, "fitted", "z"]
+    return [Table(header, rows, caption)] if rows else []
+
+
+def _noise(review: Review) -> list[Block]:
+    """What a noise model has learned beyond a single level."""
+    fitted, rows = review.fitted, []
+    for name, drawn in fitted.solution.draws.variables.items():
+        flat = drawn.reshape(drawn.shape[0] * drawn.shape[1], -1)
+        if name in ("alpha", "beta") or drawn.dtype.kind != "f" or flat.shape[1] > MOST_NOISE_ROWS:
+            continue
+        summary = summarise(np.quantile(flat, summary_probs(0.95), axis=0).T)
+        rows += [
+            [name + when(drawn.ndim > 2, f"[{j}]"), *interval(s)] for j, s in enumerate(summary)
+        ]
+    caption = f"Parameters of the {fitted.posterior.noise.kind} noise model"
+    return [Table(["parameter", *INTERVAL], rows, caption)] if rows else []
+
+
+def checks(review: Review) -> Section:
+    guide = (
+        "Each check looks for one way in which a fit goes wrong, and says what to do if it fails. "
+        "Deal with the first failure first, since it can cause later ones."
+    )
+    items = [(check.passed, check.name, check.message) for check in review.checks]
+    return Section("checks", "Checks", guide, [Checklist(items)])
+
+
+def map_beside_ridge(review: Review) -> Section:
+    fitted, best, title = review.fitted, review.best, "MAP beside ridge"
+    spec, mode, direct = fitted.spec, fitted.solution.mode, penalised(fitted, review.best.x)
+    if direct is None:
+        guide = (
+            "This model's MAP is not the minimum of a sum of squares, so no ridge fit equals it."
+        )
+        return Section("map", title, guide, [])
+    method, claim = {
+        "flat": ("least squares", "Under the flat prior it is least squares: ridge with λ = 0."),
+        "ridge": ("ridge", "Under the ridge prior it is ridge regression at λ = α/β."),
+        "smooth": (
+            "generalised ridge",
+            "Under the smooth prior it is a generalised ridge fit, which leaves the mean level "
+            "free and penalises the other terms by that prior's own scales; ordinary ridge on "
+            "powers of x would differ.",
+        ),
+    }[spec.prior]
+    guide = said(
+        f"The MAP is the most probable curve of order {best.order}, given the likeliest precisions.",
+        claim,
+        "The second column is that fit, solved separately. Agreement checks the arithmetic, and "
+        "says nothing of whether the model suits the data.",
+    )
+    table = terms.coefficients(fitted, best)
+    rows = [
+        [str(term), cells.number(own, ".8g"), cells.number(other, ".8g")]
+        for term, own, other in zip(table.index, table["map"], direct.coefficients, strict=True)
+        if term not in spec.missing_powers
+    ]
+    gap = np.abs(mode.point.curve(best.x).loc[:, 0] - direct.values)
+    floor = max(np.median(best.err), EPS * np.abs(best.values).max(), 1e-300)
+    share = (gap / np.maximum(best.err, floor)).max()
+    apart = f"{rough(gap.max())}, or {rough(share)} of the curve's standard error"
+    extras = [
+        *(["weights each row by its sigma"] if fitted.sigma is not None else []),
+        *(["keeps the fixed point"] if spec.through else []),
+        *(["has only the given powers"] if spec.powers else []),
+    ]
+    lam = "α/β" if spec.prior != "smooth" else "α/(β × the variance of y)"
+    pairs = {
+        "Largest gap between the curves": apart,
+        "Prior precision α": when(spec.prior != "flat", f"{mode.alpha:.6g}"),
+        "Noise precision β": f"{mode.beta:.6g}",
+        "Penalty λ": when(spec.prior != "flat", f"{direct.lam:.6g}, which is {lam}"),
+        "The separate fit": listed(extras),
+    }
+    facts = Facts([(name, text) for name, text in pairs.items() if text])
+    both = Table([str(table.index.name), "MAP", method], rows)
+    return Section("map", title, guide, [beside([both], [facts])])

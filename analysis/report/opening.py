@@ -1,0 +1,78 @@
+"""The first screen: the verdict, the data with both bands, and the equation."""
+
+from bayescurve.analysis import sentences
+from bayescurve.analysis.notation import Language
+from bayescurve.analysis.plots import marks
+from bayescurve.analysis.report import cells
+from bayescurve.analysis.report.cells import said, when
+from bayescurve.analysis.report.page import Block, Code, Facts, Heading, Text, beside
+from bayescurve.analysis.review import Review
+
+LANGUAGES: dict[Language, str] = {
+    "python": "Python",
+    "c": "C",
+    "spreadsheet": "Spreadsheet",
+    "latex": "LaTeX",
+}
+
+
+def opening(review: Review) -> list[Block]:
+    fitted = review.fitted
+    cell = ", with x in cell A2" if fitted.single_input else ", with the inputs in A2, B2, …"
+    formulas = [
+        Code(review.equation.text(language), name + cell * (language == "spreadsheet"))
+        for language, name in LANGUAGES.items()
+    ]
+    averaged = fitted.spec.order is None
+    about = said(
+        when(averaged, f"This is the curve of the most probable order, {fitted.solution.order}."),
+        "Click a formula to select it.",
+    )
+    equation = [Heading("Equation"), Text(sentences.validity(review)), *formulas]
+    return [
+        verdict(review),
+        beside(curve(review), [*equation, Text(about, "quiet")]),
+        facts(review),
+    ]
+
+
+def verdict(review: Review) -> Text:
+    """With the message of the first check that failed, which may be the cause of the others."""
+    failed = [check.message for check in review.checks if not check.passed]
+    text = said(
+        sentences.noise_model(review),
+        sentences.verdict(review),
+        *failed[:1],
+        sentences.two_levels(review),
+        sentences.transform_advice(review),
+    )
+    return Text(text, "warning" if failed else "good")
+
+
+def facts(review: Review) -> Facts:
+    pairs = {
+        "Order": sentences.orders(review),
+        "Noise": said(sentences.noise_level(review), sentences.new_reading(review)),
+        "Notes": sentences.notes(review),
+    }
+    return Facts([(name, text) for name, text in pairs.items() if text])
+
+
+def curve(review: Review) -> list[Block]:
+    fitted, data = review.fitted, review.fitted.data
+    thin = review.noise_sd < 0.002 * (data.y.max() - data.y.min())
+    stated = data.sigma is not None and fitted.spec.sigma_mode != "relative"
+    caption = said(
+        when(not fitted.single_input, "Each reading is shown against its fitted value."),
+        "With 95% probability the true curve lies in the dark band, and a new reading will fall in "
+        "the light one.",
+        when(
+            thin, "Here the bands are hardly wider than the line: the residuals show them enlarged."
+        ),
+        when(
+            stated and data.n > marks.MOST_ERROR_BARS,
+            "There are too many readings to draw their sigmas.",
+        ),
+    )
+    alt = f"{data.y_name} against {data.axis.name}, with the fitted curve and its two bands"
+    return cells.shown(review, "curve", alt, caption, (5.2, 3.7))

@@ -1,0 +1,131 @@
+"""Self-contained pages, built from a few kinds of block. All text is escaped; no script runs."""
+
+import base64
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+import jinja2
+from matplotlib.figure import Figure
+
+from bayescurve.analysis.plots.style import export
+from bayescurve.analysis.text import printable
+
+type Tone = Literal["plain", "quiet", "good", "warning"]
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph; one that is "good" or a "warning" stands out in a box."""
+
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Code:
+    """Code that one click selects; it may have several lines."""
+
+    text: str
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Names, each with its value."""
+
+    pairs: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells of text, set flush right except in the first column, which names the rows."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Checklist:
+    """For each item: whether it passed, its name and its message."""
+
+    items: Sequence[tuple[bool, str, str]]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image as a data address, with its size in CSS pixels."""
+
+    source: str
+    width: int
+    height: int
+    alt: str
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Stacks of blocks, side by side where there is room."""
+
+    stacks: "Sequence[Sequence[Block]]"
+
+
+type Block = Text | Heading | Code | Facts | Table | Checklist | Picture | Columns
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of a page; `guide` says how to read it."""
+
+    anchor: str
+    title: str
+    guide: str
+    blocks: Sequence[Block]
+
+
+def embed(figure: Figure, alt: str, caption: str = "") -> Picture:
+    """A figure as an image inside the page. Call it within `plots.style.styled`."""
+    source = "data:image/svg+xml;base64," + base64.b64encode(export(figure, "svg")).decode()
+    width, height = (round(96 * inches) for inches in figure.get_size_inches())
+    return Picture(source, width, height, alt, caption)
+
+
+def beside(*stacks: Sequence[Block]) -> Columns:
+    return Columns([stack for stack in stacks if stack])
+
+
+def page(title: str, subtitle: str, opening: Sequence[Block], sections: Iterable[Section]) -> str:
+    """A whole HTML document: the opening blocks, an index, and the sections."""
+    return _fill(
+        "page.html", title=title, subtitle=subtitle, opening=opening, sections=list(sections)
+    )
+
+
+def fragment(blocks: Sequence[Block]) -> str:
+    """HTML for a notebook, whose styles reach nothing outside it."""
+    return _fill("fragment.html", blocks=blocks)
+
+
+def _fill(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment

@@ -1,0 +1,64 @@
+"""The last section: all that it takes to repeat the fit."""
+
+import hashlib
+import platform
+from dataclasses import fields
+from importlib.metadata import version
+
+import numpy as np
+
+from bayescurve.analysis import sentences
+from bayescurve.analysis.dataset import Dataset
+from bayescurve.analysis.figures import named_rows
+from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.report.cells import when
+from bayescurve.analysis.report.page import Facts, Section
+from bayescurve.analysis.review import Review
+
+PACKAGES = ("bayescurve", "pymc", "nutpie", "arviz", "numpy", "scipy")
+MOST_NAMED_ROWS = 200
+
+
+def record(review: Review) -> Section:
+    fitted, data = review.fitted, review.fitted.data
+    evidence = fitted.solution.log_evidence
+    versions = [f"{name} {version(name)}" for name in PACKAGES]
+    pairs = {
+        "Data": sentences.data_used(review),
+        "Left out": when(len(data.left_out) > 5, named_rows(data.left_out, MOST_NAMED_ROWS)),
+        "Options": ", ".join(f"{name}={value}" for name, value in _options(fitted).items()),
+        "Priors": sentences.priors(review),
+        "Log evidence": "" if evidence is None else f"{evidence:.4f}",
+        "Seed": str(fitted.spec.seed),
+        "Versions": ", ".join([*versions, f"Python {platform.python_version()}"]),
+        "SHA-256 of the data": data_hash(data),
+    }
+    guide = (
+        "The same data, options, seed and versions give the same numbers. The hash is of the "
+        "values that were fitted, whatever file they came from; the versions wrote this page."
+    )
+    return Section("record", "Record", guide, [Facts([pair for pair in pairs.items() if pair[1]])])
+
+
+def data_hash(data: Dataset) -> str:
+    """SHA-256 of x, y and any sigma as little-endian doubles, then of what a time x counts."""
+    digest = hashlib.sha256()
+    for values in (data.x, data.y, data.sigma):
+        if values is not None:
+            digest.update(np.ascontiguousarray(values, "<f8").data)
+    if data.axis.unit is not None:
+        digest.update(f"{data.axis.unit} {data.axis.origin}".encode())
+    return digest.hexdigest()
+
+
+def _options(fitted: Fitted) -> dict[str, str]:
+    """The keywords of `fit` that are in force, as Python."""
+    spec, axis = fitted.spec, fitted.data.axis
+    values = {field.name: getattr(spec, field.name) for field in fields(spec)}
+    del values["seed"], values["progress"]
+    values |= {"order": "auto"} if spec.order is None else {"max_order": None}
+    if spec.through is not None and axis.unit is not None:
+        values["through"] = axis.show(spec.through[0]), spec.through[1]
+    if spec.period is not None and axis.unit is not None:
+        values["period"] = f"{spec.period:.15g} {axis.unit}s"
+    return {name: repr(value) for name, value in values.items() if value is not None}

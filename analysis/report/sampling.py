@@ -1,0 +1,149 @@
+"""Sections on the draws: beside the exact answer, and through ArviZ's diagnostics."""
+
+from bayescurve.analysis import sentences
+from bayescurve.analysis.diagnostics import beside_exact
+from bayescurve.analysis.figures import counted, named_rows, rough, to_error
+from bayescurve.analysis.report.cells import NOTHING, number, or_why_not, said, shown, when
+from bayescurve.analysis.report.page import Block, Facts, Section, Table, beside
+from bayescurve.analysis.review import Review
+
+
+def mcmc_beside_exact(review: Review) -> Section:
+    fitted, title = review.fitted, "MCMC beside the exact answer"
+    if (table := beside_exact(fitted)) is None:
+        guide = "This model has no exact answer, so the diagnostics below are the check on MCMC."
+        if fitted.spec.engine == "exact":
+            guide = (
+                "This fit is the exact answer, by numerical integration, and no MCMC was run. "
+                'engine="nuts" samples the same posterior and compares the two here.'
+            )
+        return Section("exact", title, guide, [])
+    guide = said(
+        "This posterior can also be integrated without sampling. The two should differ only by "
+        "the Monte Carlo error: z is their difference in units of that error, and rarely passes ±3.",
+        _on_fitted_scale(review),
+    )
+    rows = [
+        [str(name), to_error(mcmc, mcse), to_error(exact, mcse), rough(mcse), number(z, "z.1f")]
+        for name, mcmc, exact, mcse, z in table.itertuples()
+    ]
+    header = ["quantity", "MCMC", "exact", "Monte Carlo error", "z"]
+    return Section("exact", title, guide, [Table(header, rows)])
+
+
+def summary(review: Review) -> Section:
+    spec, table = review.fitted.spec, review.diagnostics.table
+    guide = said(
+        "ArviZ's summary of the draws. r_hat should be below 1.01, and each ess, the number of "
+        "independent draws that they are worth, at least 400.",
+        _independent(review),
+        when(
+            spec.order is None or spec.prior == "smooth",
+            "Order and shape are labels, whose rare values can look poor without harm.",
+        ),
+        _on_fitted_scale(review),
+    )
+    rows = []
+    for name, row in table.iterrows():
+        spread = min(row["sd"], (row["eti95_ub"] - row["eti95_lb"]) / 4) or row["sd"]
+        cells = {key: to_error(row[key], spread) for key in ("mean", "eti95_lb", "eti95_ub")}
+        cells |= {key: rough(row[key]) for key in ("sd", "mcse_mean", "mcse_sd")}
+        cells |= {key: number(row[key], ",.0f") for key in ("ess_bulk", "ess_tail")}
+        cells["r_hat"] = number(row["r_hat"], ".3f")
+        rows.append([str(name), *(cells[key].replace("nan", NOTHING) for key in table.columns)])
+    caption = when(spec.engine == "nuts", sentences.sampling(review))
+    return Section("summary", "ArviZ summary", guide, [Table(["", *table.columns], rows, caption)])
+
+
+def chains(review: Review) -> Section:
+    guide = said(
+        "Each colour is a chain, and all should have explored the same posterior. “Curve” is its "
+        "height at one x; α is the prior's precision and β that of the noise, where learned.",
+        _independent(review),
+    )
+    trace = shown(
+        review,
+        "trace",
+        "Trace plot",
+        "Traces should overlap as one fuzzy band, with no drift and no flat stretch. A tick along "
+        "the bottom is a divergence.",
+    )
+    rank = shown(
+        review,
+        "rank",
+        "Rank plot",
+        "How far each chain's ranks depart from an even spread. The lines should stay near 0; "
+        "a panel with p below 0.01 marks where they do not.",
+    )
+    return Section("chains", "Trace and rank plots", guide, [beside(trace, rank)])
+
+
+def leave_one_out(review: Review) -> Section:
+    guide = said(
+        "How well each reading is predicted from the others, as ArviZ estimates it from the draws. "
+        "A high Pareto k marks a reading with so much pull on the curve that this estimate fails "
+        "for it. That is common at the ends of a small data set, and is no fault of the fit.",
+        _sampled(review),
+    )
+    return Section("loo", "LOO and Pareto k", guide, or_why_not(lambda: _loo(review)))
+
+
+def _loo(review: Review) -> list[Block]:
+    result = review.loo
+    high = result.pareto_k["obs"].to_numpy()[~(result.pareto_k.to_numpy() <= result.good_k)]
+    rough_figure = when(len(high), " (unreliable, because of the high k)")
+    pairs = [
+        (
+            "elpd_loo",
+            f"{to_error(result.elpd, result.se)} ± {rough(result.se)}{rough_figure}. Higher is "
+            "better, among fits of the same rows with the same y_transform.",
+        ),
+        ("p_loo", f"{result.p:.1f}: the effective number of parameters, over the rows used here."),
+        (
+            f"k above {result.good_k:.2g}",
+            f"{len(high):,} of {result.n_data_points:,} readings"
+            + when(len(high), f": {named_rows(review.fitted.data.rows[high], 10)}")
+            + ".",
+        ),
+    ]
+    if idle := review.idata["observed_data"].sizes["obs"] - result.n_data_points:
+        text = f"{counted(idle, 'reading')}, which every draw predicts alike, as at a fixed point."
+        pairs.append(("Left out", text))
+    picture = shown(review, "pareto_k", "Pareto k of each reading", size=(5.2, 2.6))
+    return [beside(picture, [Facts(pairs)])]
+
+
+def predictive(review: Review) -> Section:
+    guide = said(
+        "New data were simulated from the fit, at the same x. If the model describes the data, the "
+        "dark line runs among the light ones.",
+        _sampled(review),
+    )
+    overall = shown(
+        review,
+        "predictive",
+        "The distribution of the data beside simulated data",
+        "The distribution of the readings, which tests the curve.",
+    )
+    noise = shown(
+        review,
+        "predictive_noise",
+        "The distribution of the residuals beside simulated noise",
+        "The same for their distance from the curve, which tests the noise.",
+    )
+    return Section("predictive", "Predictive check", guide, [beside(overall, noise)])
+
+
+def _independent(review: Review) -> str:
+    text = "The exact engine's draws are independent, not MCMC: these figures are good by design."
+    return when(review.fitted.spec.engine == "exact", text)
+
+
+def _on_fitted_scale(review: Review) -> str:
+    transform = review.fitted.spec.y_transform
+    return f"The curve and the noise are on the {transform} scale of y." if transform else ""
+
+
+def _sampled(review: Review) -> str:
+    used, n = review.idata["observed_data"].sizes["obs"], review.fitted.data.n
+    return f"This uses a random sample of {used:,} of the {n:,} rows." if used < n else ""
