@@ -10,8 +10,9 @@ import numpy as np
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.quadrature import Nodes
 
-CELLS = 160
-WIDTHS = (0.4, 0.8, 1.6, 3.2)
+CELLS = 96  # cells are widened, and then thinned, only beyond this many
+WIDTHS = (0.4, 0.8, 1.6)
+QUANTUM = 1e-4  # no cell is thinned to more weight than this
 
 
 def compress(nodes: Nodes) -> tuple[Ints, Floats, Floats]:
@@ -23,10 +24,10 @@ def compress(nodes: Nodes) -> tuple[Ints, Floats, Floats]:
         cell = np.round((t - middle) / width)
         starts = np.flatnonzero(np.diff(cell, prepend=-np.inf))
         mass = np.add.reduceat(weight, starts).T
-        if np.count_nonzero(mass > 0.05 / CELLS) <= CELLS:
+        if np.count_nonzero(mass > QUANTUM) <= CELLS:
             break
     centre = middle + cell * width
-    kept, quantum = thin(mass.ravel(), CELLS, 1e-10)
+    kept, quantum = thin(mass.ravel(), max(CELLS, int(np.minimum(mass / QUANTUM, 1).sum())), 1e-10)
     candidate, column = np.divmod(np.flatnonzero(kept), len(starts))
     kept = kept[kept > 0]
     first, second, third = (
@@ -35,7 +36,7 @@ def compress(nodes: Nodes) -> tuple[Ints, Floats, Floats]:
         for k in (1, 2, 3)
     )
     mean, variance = centre[starts][column] + first, second - first**2
-    split = (kept > 8 * quantum) & (variance > 1e-10)
+    split = (kept > 50 * quantum) & (variance > 1e-10)
     sd = np.sqrt(variance[split])
     half_skew = (third - 3 * first * second + 2 * first**3)[split] / sd**3 / 2
     high, low = half_skew + np.hypot(1, half_skew), half_skew - np.hypot(1, half_skew)

@@ -16,7 +16,7 @@ from bayescurve.models.solution import Draws, Mode, Solution
 from bayescurve.models.windows import cover
 
 NEGLIGIBLE = 1e-7  # NUTS leaves out candidates with less probability than this
-MOST_CANDIDATES = 128  # and thins the lightest evenly where a grid of extra scatter leaves more
+MOST_CANDIDATES = 256  # and thins the lightest evenly where a grid of extra scatter leaves more
 
 
 def solve(problem: Problem) -> Solution:

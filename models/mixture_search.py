@@ -97,7 +97,7 @@ def _search(
                 if lower <= step <= upper and abs(miss) < 0.7 * last_miss:
                     q, last_miss = step, abs(miss)
                     # The step squares this relative miss.
-                    if abs(miss) < 1e-3 * min(probs[j], 1 - probs[j]):
+                    if abs(miss) < 1e-4 * min(probs[j], 1 - probs[j]):
                         break
                 else:
                     # Halve the bracket in magnitude, for it can span a hundred of them.

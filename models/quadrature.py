@@ -104,4 +104,5 @@ def _search_grid(density: Marginal) -> Floats:
     lower = max(lower, np.log(density.s2.max() + 1) - 700)
     # A step of 3 misses a peak's top by at most a few nats for every 10 directions.
     step = min(3.0, 14 / np.sqrt(density.s2.shape[1]))
-    return np.arange(lower, min(max(upper, lower + 9), 700) + step, step)
+    # Whole multiples of the step, so that rounding in the bounds cannot move the nodes.
+    return step * np.arange(lower // step, min(max(upper, lower + 9), 700) // step + 2)
