@@ -10,6 +10,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from pkgutil import resolve_name
 
 from bayescurve.cli import terminal
@@ -26,6 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run(argv)
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, _stop)
+    for name, mode in {"stdin": "r", "stdout": "w", "stderr": "w"}.items():
+        if getattr(sys, name) is None:  # closed by the caller
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     # Imports make a great many objects that live to the end, and the collector would walk them
     # again and again: as they load, and at exit.
     gc.set_threshold(200_000)

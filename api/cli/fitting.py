@@ -1,5 +1,6 @@
 """The jobs `fit` and `report`."""
 
+import sys
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -43,7 +44,7 @@ def fit(args: Namespace) -> None:
     )
     out.check()
 
-    progress = terminal.watched() and not args.no_progress
+    progress = sys.stderr.isatty() and not args.no_progress
     if progress and args.engine != "exact":
         terminal.say("Loading PyMC and compiling the model (slow on the very first run)…")
     result = fitting.fit(list(table.x), table.y, data=table.frame, progress=progress, **keywords)

@@ -38,11 +38,5 @@ def show(text: str, stream: TextIO | None = None) -> None:
 
 def say(message: str) -> None:
     """One line on standard error. A job does not fail because no one is listening."""
-    if sys.stderr is not None:
-        with suppress(OSError):
-            show(printable(message), sys.stderr)
-
-
-def watched() -> bool:
-    """Whether messages reach a terminal, the only place for progress."""
-    return sys.stderr is not None and sys.stderr.isatty()
+    with suppress(OSError):
+        show(printable(message), sys.stderr)

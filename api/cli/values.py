@@ -11,14 +11,13 @@ from typing import Any
 import pandas as pd
 
 from bayescurve import inputs
-from bayescurve.analysis.dataset import Axis
+from bayescurve.analysis.dataset import SECONDS, Axis
 from bayescurve.cli import terminal
 from bayescurve.models.errors import InputError
 from bayescurve.options import require_domain
 from bayescurve.tables import Table, read_points
 
-_PART = r"\s*\d+(\.\d+)?\s*[a-z]+"
-_DURATION = rf"-?(({_PART})+|\d+:\d\d:\d\d(\.\d+)?)"
+_UNITS = {"d": "day", "h": "hour", "min": "minute", "s": "second"}
 
 
 def number(text: str) -> float | None:
@@ -31,9 +30,12 @@ def number(text: str) -> float | None:
 
 def duration(text: str) -> pd.Timedelta:
     """A length of time. It must state its unit: pandas takes a bare number as nanoseconds."""
-    with suppress(ValueError, OverflowError):
-        if re.fullmatch(_DURATION, text, re.IGNORECASE):
+    with suppress(KeyError, ValueError, OverflowError):
+        if re.fullmatch(r"-?\d+:\d\d:\d\d(\.\d+)?", text):
             return pd.Timedelta(text)
+        if found := re.fullmatch(r"(.*?)\s*([a-z]+)", text.lower()):
+            seconds = SECONDS[_UNITS.get(found[2], found[2].removesuffix("s"))]
+            return pd.Timedelta(seconds=float(found[1]) * seconds)
     raise InputError(f"{text!r} is not a duration such as 90min, '2.5 days' or 01:30:00")
 
 

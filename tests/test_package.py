@@ -1,0 +1,70 @@
+"""The wheel holds the whole product, and works away from the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+FOLDERS = {"api": "bayescurve", "models": "bayescurve/models", "analysis": "bayescurve/analysis"}
+UV = [sys.executable, "-m", "uv", "--quiet", "--offline", "--no-cache"]
+# The checkout's own editable install must not stand in for anything that the wheel lacks.
+ISOLATED = [sys.executable, "-S"]
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Built from a copy, as a build leaves files behind and would pick up those of the last one."""
+    source = tmp_path_factory.mktemp("source")
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    for name in FOLDERS:
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    build = [*UV, "build", "--wheel", "--no-build-isolation", "--python", sys.executable]
+    subprocess.run(build, cwd=source, check=True)
+    (built,) = source.glob("dist/*.whl")
+    return built
+
+
+def test_the_wheel_holds_every_source_and_data_file_and_nothing_else(wheel):
+    source = wheel.parents[1]
+    expected = {
+        f"{package}/{path.relative_to(source / folder).as_posix()}"
+        for folder, package in FOLDERS.items()
+        for path in (source / folder).rglob("*")
+        if path.is_file() and not path.name.startswith(".")
+    }
+    with zipfile.ZipFile(wheel) as archive:
+        assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
+
+
+def test_the_installed_wheel_does_the_main_job(wheel, tmp_path):
+    site = tmp_path / "site"
+    install = ["pip", "install", "--no-deps", "--python", sys.executable, "--target", site, wheel]
+    subprocess.run([*UV, *install], cwd=tmp_path, check=True)
+    libraries = [path for path in sys.path if "-packages" in Path(path).name]
+    summary = subprocess.check_output(
+        [*ISOLATED, site / "bin" / "bayescurve", "fit", ROOT / "examples" / "bishop.csv"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join([str(site), *libraries])},
+        text=True,
+    )
+    assert "R-hat" in summary
+    written = {path.name for path in (tmp_path / "bishop").iterdir()}
+    assert written == {"report.html", "fit.nc", "predictions.csv", "fit.png"}
+
+
+def test_a_script_needs_no_main_guard_under_spawn(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import multiprocessing\n"
+        "multiprocessing.set_start_method('spawn', force=True)\n"
+        "import bayescurve as bc\n"
+        "print(bc.fit(range(6), [1.1, 2.9, 5.2, 6.8, 9.1, 10.9]).order)\n"
+    )
+    printed = subprocess.check_output([sys.executable, script], cwd=tmp_path, timeout=300)
+    assert printed.split() == [b"1"]
