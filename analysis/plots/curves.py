@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import FixedLocator
+from scipy import special
 
 from bayescurve.analysis import bands
 from bayescurve.analysis.fitted import Fitted
@@ -14,6 +16,7 @@ from bayescurve.models.reduction import standard_deviations
 
 EDGES = ["curve_lower", "curve_upper", "obs_lower", "obs_upper"]
 MOST_BAND_ROWS = 300
+MOST_LINEAR_Z = 20
 
 
 def curve(review: Review, ax: Axes, prob: float) -> None:
@@ -56,18 +59,17 @@ def residuals(review: Review, ax: Axes, prob: float) -> None:
 
 def leave_one_out(review: Review, ax: Axes, prob: float) -> None:
     """How far each reading lies from what the others predict for it."""
-    from scipy import special
-
     name = _set_across(ax, review.fitted)
     x, z = _across(review), review.residuals["z"].to_numpy()
     limit = special.ndtri((1 + prob) / 2)
-    if (np.abs(z) > 12).any():
-        ax.set_yscale("symlog", linthresh=4, linscale=2)
+    if (furthest := np.abs(z[np.isfinite(z)]).max(initial=0.0)) > MOST_LINEAR_Z:
+        # One wild reading would otherwise flatten all the rest against the axis.
+        decades = int(np.log10(furthest))
+        ax.set_yscale("symlog", linthresh=4, linscale=decades)
+        ticks = np.array([2, 4, *10.0 ** np.arange(decades, 1, -(decades // 4 + 1))[::-1]])
+        ticks = np.array([*-ticks[::-1], 0, *ticks, *([-20, 20] if decades == 1 else [])])
+        ax.yaxis.set_major_locator(FixedLocator(np.sort(ticks).tolist()))
         ax.yaxis.set_major_formatter("{x:g}")
-        ticks = np.array(
-            [2, 4, *10.0 ** np.arange(1, np.log10(np.abs(z[np.isfinite(z)]).max(initial=1)) + 1)]
-        )
-        ax.set_yticks([*-ticks[::-1], 0, *ticks], minor=False)
     marks.draw_points(ax, x, z, name=None)
     marks.ring_outliers(ax, x, z, z, review.residuals["outlier"].to_numpy())
     ax.axhline(0, color=NAVY, lw=1.0)
@@ -95,7 +97,7 @@ def slope(review: Review, ax: Axes, prob: float) -> None:
         if shown[0] < 0 < shown[1]:
             ax.axhline(0, color=GREY, lw=0.8)
         if fitted.gap:
-            marks.hatch(ax, *scales.position(fitted, np.array(fitted.gap)), "no data")
+            marks.hatch(ax, *scales.position(fitted, np.array(fitted.gap)), layer=3)
     label(ax, name, f"{data.y_name} per {data.axis.unit or data.axis.name}")
 
 
@@ -149,7 +151,7 @@ def _draw_all(
     sd: Floats | None,
     shown: Floats,
 ) -> None:
-    fitted, x = review.fitted, _across(review)
+    fitted, x, dense = review.fitted, _across(review), len(y) > marks.MOST_POINTS
     columns = ["estimate", *EDGES]
     table[columns] = scales.within_reach(ax.yaxis, table[columns].to_numpy(), shown)
     ends = drawn = table["x"].to_numpy()[[0, -1]]
@@ -157,7 +159,7 @@ def _draw_all(
         ends = scales.position(fitted, np.array(fitted.x_range))
     with scales.showing(ax, ends, shown):
         marks.draw_points(ax, x, y, sd)
-        marks.draw_bands(ax, table, prob, on_top=len(y) > marks.MOST_POINTS)
+        marks.draw_bands(ax, table, prob, on_top=dense)
         marks.ring_outliers(
             ax, x, y, review.residuals["z"].to_numpy(), review.residuals["outlier"].to_numpy()
         )
@@ -165,4 +167,4 @@ def _draw_all(
             first, last = scales.position(fitted, np.array(fitted.x_range))
             gaps = [scales.position(fitted, np.array(fitted.gap))] if fitted.gap else []
             for start, end in [(drawn[0], first), *gaps, (last, drawn[1])]:
-                marks.hatch(ax, start, end, "extrapolated")
+                marks.hatch(ax, start, end, layer=3.8 if dense else 1.8)

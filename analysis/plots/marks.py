@@ -115,11 +115,12 @@ def ring_outliers(ax: Axes, x: Floats, y: Floats, z: Floats, outlier: Flags) -> 
     if len(rows):
         worst = rows[np.argsort(-np.abs(z[rows]))[:MOST_RINGS]]
         name = "outlier" if len(worst) == len(rows) else f"the {len(worst)} worst outliers"
-        ax.plot(x[worst], y[worst], "o", ms=8, mfc="none", mec=VERMILION, mew=1.3, label=name)
-        ax.lines[-1].set_zorder(4)
+        size = 8 if len(worst) <= 20 else 4
+        ring: dict[str, Any] = {"ms": size, "mew": size / 6, "mfc": "none", "mec": VERMILION}
+        ax.plot(x[worst], y[worst], "o", zorder=4, label=name, **ring)
 
 
-def hatch(ax: Axes, start: float, end: float, name: str) -> None:
-    """Mark a stretch of x on which the curve does not rest on data."""
-    edge = to_rgba(GREY, 0.35)
-    ax.axvspan(start, end, facecolor="none", edgecolor=edge, hatch="////", lw=0, label=name)
+def hatch(ax: Axes, start: float, end: float, layer: float = 1.8) -> None:
+    """Veil a stretch of x on which the curve does not rest on data."""
+    veil = {"facecolor": to_rgba("#f1f2f4", 0.6), "edgecolor": to_rgba(GREY, 0.4), "lw": 0}
+    ax.axvspan(start, end, hatch="////", zorder=layer, label="extrapolated", **veil)

@@ -62,6 +62,8 @@ def rank(review: Review, ax: Axes, prob: float) -> None:
         azp.plot_rank(tree, plot_collection=_by_chain(tree, panels), visuals=look | _BARE)
     for panel in panels.values():
         for text in panel.texts:
+            # ArviZ appends its threshold as "(α=0.01)", and α means something else here.
+            text.set_text(text.get_text().partition("(")[0])
             text.set(size="small", x=1, y=1, ha="right", va="center", transform=panel.transAxes)
 
 
@@ -81,12 +83,9 @@ def pareto_k(review: Review, ax: Axes, prob: float) -> None:
 
 def predictive(review: Review, ax: Axes, prob: float) -> None:
     """`plot_ppc_dist`: the readings' distribution beside that of data simulated from the fit."""
-    fitted = review.fitted
-    _, simulated = _replicas(review)
-    observed = fitted.data.y[review.idata["observed_data"]["obs"]]
-    if scales.wants_log(fitted.spec.y_transform, fitted.data.y):
-        ax.set_xscale("log")
-    _compare(ax, observed, fitted.y_transform.inverse(simulated), fitted.data.y_name)
+    name, transform = review.fitted.data.y_name, review.fitted.spec.y_transform
+    observed = review.idata["observed_data"]["t"].to_numpy()
+    _compare(ax, observed, _replicas(review)[1], f"{transform} of {name}" if transform else name)
 
 
 def predictive_noise(review: Review, ax: Axes, prob: float) -> None:
@@ -136,7 +135,11 @@ def _compare(ax: Axes, observed: Floats, simulated: Floats, name: str) -> None:
             num_samples=len(simulated),
             plot_collection=_collection(stacked, {"t": ax}, {"overlay_ppc": ["sample"]}),
             visuals=look,
+            stats={"predictive_dist": {"npoints": 500}, "observed_dist": {"npoints": 2000}},
         )
+    if not np.ptp(observed):  # ArviZ's line for equal readings has no length
+        ax.axvline(observed[0], color=INK, lw=1.4)
+    ax.locator_params("x", nbins=5)
     ax.plot([], [], color=INK, lw=1.4, label="data")
     ax.plot([], [], color=SKY, lw=1.4, label="simulated from the fit")
     label(ax, name, "share of readings below")

@@ -23,8 +23,12 @@ def wants_log(transform: str | None, values: Floats) -> bool:
 
 
 def log_x(fitted: Fitted) -> bool:
-    dated = fitted.data.axis.origin is not None
-    return not dated and wants_log(fitted.spec.x_transform, np.array(fitted.x_range))
+    """Also where one far-out x would squeeze all the others against the left edge."""
+    (lower, upper), gap = fitted.x_range, fitted.gap
+    if fitted.data.axis.origin is not None:
+        return False
+    squeezed = gap is not None and 0 < lower < gap[0] <= upper / 10
+    return squeezed or wants_log(fitted.spec.x_transform, np.array(fitted.x_range))
 
 
 def position(fitted: Fitted, x: Floats) -> Floats:
@@ -66,6 +70,8 @@ def drawing_grid(fitted: Fitted, *, margin: float = MARGIN) -> Floats:
     beyond = np.linspace(0, margin, 7)[1:] * ((end - start) or abs(start) or 1.0)
     inside = np.linspace(start, end, count)[1:-1]
     parts = [scale.inverse(np.concatenate([start - beyond, inside, end + beyond])), [lower, upper]]
+    # The bands pinch at a lone reading, and bend where the stated sigma does.
+    parts.append(fitted.data.x[fitted.some_rows(60)])
     if spec.x_transform:
         parts.append(fitted.grid(count))
     if fitted.gap:

@@ -68,19 +68,23 @@ def export(figure: Figure, form: Literal["png", "svg"]) -> bytes:
 def legend(ax: Axes, *, above: bool = True) -> None:
     """Name what is drawn, once each: above the Axes, where it hides nothing, or inside them."""
     handles, labels = ax.get_legend_handles_labels()
-    if not (entries := dict(zip(labels, handles, strict=True))):
+    pairs = sorted(zip(labels, handles, strict=True), key=lambda pair: "data" not in pair[0])
+    if not (entries := dict(pairs)):
         return
     place: dict[str, Any] = {"loc": "best"}
     if above:
         wide = ax.figure.bbox.width / ax.figure.dpi > 6
-        place = {"loc": "lower left", "bbox_to_anchor": (0, 1.03), "ncols": 3 if wide else 2}
+        # A common factor of the ticks, such as 1e30, is written above the Axes too.
+        ax.yaxis.get_majorticklabels()
+        top = 1.09 if ax.yaxis.get_major_formatter().get_offset() else 1.03
+        place = {"loc": "lower left", "bbox_to_anchor": (0, top), "ncols": 3 if wide else 2}
         place |= {"frameon": False, "borderaxespad": 0, "borderpad": 0}
     ax.legend(entries.values(), entries, fontsize="small", handlelength=1.5, **place)
 
 
 def label(ax: Axes, x: str, y: str) -> None:
     """Label the axes with text that is shown as it is, never read as mathtext or TeX."""
-    for setter, text, width in ((ax.set_xlabel, x, 56), (ax.set_ylabel, y, 34)):
+    for setter, text, width in ((ax.set_xlabel, x, 50), (ax.set_ylabel, y, 34)):
         shown = textwrap.fill(printable(text), width, max_lines=4, placeholder=" …")
         families = tuple(matplotlib.rcParams["font.family"])
         setter(shown, parse_math=False, usetex=False, fontfamily=_families(shown, families))

@@ -4,6 +4,7 @@ from bayescurve.analysis import sentences
 from bayescurve.analysis.plots.style import styled
 from bayescurve.analysis.report import answers, model, opening, page, record, sampling
 from bayescurve.analysis.review import Review
+from bayescurve.analysis.text import printable
 
 _SECTIONS = (
     model.coefficients,
@@ -27,8 +28,8 @@ def render(review: Review) -> str:
     data = review.fitted.data
     with styled():
         first, sections = opening.opening(review), [make(review) for make in _SECTIONS]
-    title = f"{data.y_name} against {data.axis.name}"
-    return page.page(title, sentences.data_used(review), first, sections)
+    title = printable(f"{data.y_name} against {data.axis.name}")
+    return page.page(title, sentences.data_used(review).removeprefix(f"{title}: "), first, sections)
 
 
 def notebook_html(review: Review) -> str:

@@ -46,11 +46,11 @@ def _area(fitted: Fitted) -> list[Block]:
 def _extrema(fitted: Fitted) -> list[Block]:
     data, table = fitted.data, inverse.extrema(fitted, 0.95)
     if table.empty:
-        return [Text("None inside the range of the data is more likely there than not.")]
+        return [Text("The data give no clear sign of either within their range.")]
     rows = []
     for row in table[: MOST_ROWS // 2].itertuples():
-        rows.append([f"{row.kind} at", *x_interval(data.axis, row), percent(row.probability)])
-        rows.append(["  its height", *interval([row.y, row.y_err, row.y_lower, row.y_upper]), ""])
+        rows.append([f"{row.kind} at", *x_interval(fitted, row), percent(row.probability)])
+        rows.append(["its height", *interval([row.y, row.y_err, row.y_lower, row.y_upper]), ""])
     caption = f"Places are {_x_name(fitted)}, heights {data.y_name}"
     caption += when(2 * len(table) > len(rows), f"; the first {len(rows) // 2} of {len(table)}")
     return [Table(["", *INTERVAL, "exists"], rows, caption)]
@@ -66,7 +66,7 @@ def _read_back(fitted: Fitted) -> list[Block]:
     table = inverse.solve(fitted, round_levels, 1, 0.95)
     few = table.groupby("reading").head(max(MOST_ROWS // len(round_levels), 3))
     rows = [
-        [f"{row.y:.10g}", *x_interval(fitted.data.axis, row), percent(row.probability), row.note]
+        [f"{row.y:.10g}", *x_interval(fitted, row), percent(row.probability)]
         for row in few.itertuples()
     ]
     caption = (
@@ -74,10 +74,9 @@ def _read_back(fitted: Fitted) -> list[Block]:
         "that turns gives several; “exists” is the probability of each within the data's range."
     )
     caption += when(len(few) < len(table), f" {len(table) - len(few):,} more are left out.")
-    header = [fitted.data.y_name, *INTERVAL, "exists", "note"]
-    if not any(row[-1] for row in rows):
-        header, rows = header[:-1], [row[:-1] for row in rows]
-    return [Table(header, rows, caption)]
+    notes = few["note"].replace(inverse.SEVERAL, "").tolist()
+    header = [fitted.data.y_name, *INTERVAL, "exists"]
+    return [Table(header, rows, caption, notes if any(notes) else ())]
 
 
 def _x_name(fitted: Fitted) -> str:

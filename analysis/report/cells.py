@@ -1,14 +1,15 @@
 """Numbers and figures of a fit, as blocks of a page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayescurve.analysis import plots
-from bayescurve.analysis.dataset import SECONDS, Axis
+from bayescurve.analysis.dataset import SECONDS
 from bayescurve.analysis.figures import rough, to_error
+from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.plots.style import SIZE
 from bayescurve.analysis.report.page import Block, Text, embed
 from bayescurve.analysis.review import Review
@@ -42,24 +43,26 @@ def when(condition: object, text: str) -> str:
 
 
 def number(value: float, form: str) -> str:
-    return NOTHING if np.isnan(value) else format(value, form)
+    return NOTHING if np.isnan(value) else format(value, form).replace("inf", "∞")
 
 
-def interval(values: Sequence[float]) -> list[str]:
-    """Cells for `INTERVAL`, each with the digits that the error supports."""
+def interval(values: Iterable[float], coarsest: float = np.inf) -> list[str]:
+    """Cells for `INTERVAL`, with the digits that the error supports, or else `coarsest` does."""
     estimate, err, lower, upper = values
-    texts = to_error(estimate, err), rough(err), to_error(lower, err), to_error(upper, err)
+    step = np.fmin(err, coarsest)
+    texts = to_error(estimate, step), rough(err), to_error(lower, step), to_error(upper, step)
     return [NOTHING if text == "nan" else text.replace("inf", "∞") for text in texts]
 
 
-def x_interval(axis: Axis, row: Any) -> list[str]:
+def x_interval(fitted: Fitted, row: Any) -> list[str]:
     """The same for a row of a table whose values are an x, and so may be dates or durations."""
     values = [row.estimate, row.err, row.lower, row.upper]
+    axis, coarsest = fitted.data.axis, np.ptp(fitted.x_range) / 4
     if axis.unit is None:
-        return interval(values)
+        return interval(values, coarsest)
     unit = pd.Timedelta(seconds=SECONDS[axis.unit])
     if axis.origin is None:
-        return interval([value / unit for value in values])
+        return interval([value / unit for value in values], coarsest)
     seconds = row.err / pd.Timedelta(seconds=1)
     steps = [(2 * 86400, 10), (600, 16), (10, 19), (0.01, 23), (0, 26)]
     length = next((length for least, length in steps if seconds >= least), 16)

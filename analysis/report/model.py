@@ -9,13 +9,23 @@ from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.penalised import penalised
 from bayescurve.analysis.report import cells
 from bayescurve.analysis.report.cells import INTERVAL, interval, said, shown, when
-from bayescurve.analysis.report.page import Block, Checklist, Facts, Section, Table, Text, beside
+from bayescurve.analysis.report.page import (
+    Block,
+    Checklist,
+    Facts,
+    Folded,
+    Section,
+    Table,
+    Text,
+    beside,
+)
 from bayescurve.analysis.review import Review
 from bayescurve.models.arrays import EPS
 from bayescurve.models.mixture import summarise, summary_probs
 
 MOST_COVARIANCE_TERMS = 28
-COVARIANCE_COLUMNS = 7  # as many as fit across a sheet of paper
+COVARIANCE_COLUMNS, HALF_WIDTH_TERMS = 7, 4  # as many as fit across a sheet of paper, and half
+ROUNDING = 1000 * EPS
 MOST_OUTLIERS, MOST_NOISE_ROWS = 10, 12
 
 
@@ -39,8 +49,10 @@ def coefficients(review: Review) -> Section:
         "their covariance.",
         sentences.coefficient_scale(review),
     )
-    note = Text(
-        "The rows are rounded one by one: to compute the curve, copy the equation instead.", "quiet"
+    centred = review.equation.origin.any() or (review.equation.unit != 1).any()
+    note = said(
+        "These are rounded one by one: to compute the curve, copy the equation.",
+        when(centred, "Its numbers differ because it is centred, which saves digits."),
     )
     picture: list[Block] = []
     if len(review.best.coefficients) > 1:
@@ -51,7 +63,11 @@ def coefficients(review: Review) -> Section:
             "Near ±1, one coefficient can make up for another.",
             (5.2, 2.9),
         )
-    blocks = [beside([coefficient_table(review), note], picture), *_covariance(fitted)]
+    numbers: list[Block] = [coefficient_table(review), Text(note, "quiet")]
+    covariance = _covariance(fitted)
+    blocks = [beside(numbers, picture), *covariance]
+    if len(review.best.coefficients) <= HALF_WIDTH_TERMS:
+        blocks = [beside(numbers + covariance, picture)]
     return Section("coefficients", "Coefficients", guide, blocks)
 
 
@@ -73,9 +89,11 @@ def _covariance(fitted: Fitted) -> list[Block]:
             ]
             for i in range(start, size)
         ]
-        caption = "Covariance, continued" if start else "Covariance (it is symmetric)"
+        caption = when(
+            not start, "Covariance (symmetric). Fit.covariance and --json keep all digits."
+        )
         tables.append(Table([str(frame.index.name), *names[part]], rows, caption))
-    return tables
+    return tables if len(tables) == 1 else [Folded(f"Covariance, {size} × {size}", tables)]
 
 
 def order(review: Review) -> Section:
@@ -146,7 +164,7 @@ def _noise(review: Review) -> list[Block]:
         rows += [
             [name + when(drawn.ndim > 2, f"[{j}]"), *interval(s)] for j, s in enumerate(summary)
         ]
-    caption = f"Parameters of the {fitted.posterior.noise.kind} noise model"
+    caption = f"What the noise model ({fitted.posterior.noise.kind}) has learned"
     return [Table(["parameter", *INTERVAL], rows, caption)] if rows else []
 
 
@@ -178,10 +196,10 @@ def map_beside_ridge(review: Review) -> Section:
         ),
     }[spec.prior]
     guide = said(
-        f"The MAP is the most probable curve of order {best.order}, given the likeliest precisions.",
+        f"The MAP is the most probable curve of order {best.order} at the likeliest α and β.",
         claim,
-        "The second column is that fit, solved separately. Agreement checks the arithmetic, and "
-        "says nothing of whether the model suits the data.",
+        "The last column is that fit, solved separately with the same α and β. Agreement checks "
+        "the arithmetic, and says nothing of whether the model suits the data.",
     )
     table = terms.coefficients(fitted, best)
     rows = [
@@ -192,15 +210,17 @@ def map_beside_ridge(review: Review) -> Section:
     gap = np.abs(mode.point.curve(best.x).loc[:, 0] - direct.values)
     floor = max(np.median(best.err), EPS * np.abs(best.values).max(), 1e-300)
     share = (gap / np.maximum(best.err, floor)).max()
-    apart = f"{rough(gap.max())}, or {rough(share)} of the curve's standard error"
+    apart = f"{rough(share)} of the curve's standard error"
+    if gap.max() <= ROUNDING * np.abs(best.values).max():
+        apart += ", which is rounding"
     extras = [
         *(["weights each row by its sigma"] if fitted.sigma is not None else []),
         *(["keeps the fixed point"] if spec.through else []),
         *(["has only the given powers"] if spec.powers else []),
     ]
-    lam = "α/β" if spec.prior != "smooth" else "α/(β × the variance of y)"
+    lam = "α/β" if spec.prior != "smooth" else "α/(β s²), with s the spread of y"
     pairs = {
-        "Largest gap between the curves": apart,
+        "Largest gap": apart,
         "Prior precision α": when(spec.prior != "flat", f"{mode.alpha:.6g}"),
         "Noise precision β": f"{mode.beta:.6g}",
         "Penalty λ": when(spec.prior != "flat", f"{direct.lam:.6g}, which is {lam}"),

@@ -64,8 +64,8 @@ def curve(review: Review) -> list[Block]:
     stated = data.sigma is not None and fitted.spec.sigma_mode != "relative"
     caption = said(
         when(not fitted.single_input, "Each reading is shown against its fitted value."),
-        "With 95% probability the true curve lies in the dark band, and a new reading will fall in "
-        "the light one.",
+        "At each x, with 95% probability, the true curve lies in the dark band and a new reading "
+        "will fall in the light one.",
         when(
             thin, "Here the bands are hardly wider than the line: the residuals show them enlarged."
         ),

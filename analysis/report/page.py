@@ -45,11 +45,12 @@ class Facts:
 
 @dataclass(frozen=True)
 class Table:
-    """Cells of text, set flush right except in the first column, which names the rows."""
+    """Cells of text, set flush right; the first column names the rows, and `notes` end them."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     caption: str = ""
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,15 @@ class Columns:
     stacks: "Sequence[Sequence[Block]]"
 
 
-type Block = Text | Heading | Code | Facts | Table | Checklist | Picture | Columns
+@dataclass(frozen=True)
+class Folded:
+    """Blocks that a click on their title opens."""
+
+    title: str
+    blocks: "Sequence[Block]"
+
+
+type Block = Text | Heading | Code | Facts | Table | Checklist | Picture | Columns | Folded
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from bayescurve.analysis.report.cells import NOTHING, number, or_why_not, said, 
 from bayescurve.analysis.report.page import Block, Facts, Section, Table, beside
 from bayescurve.analysis.review import Review
 
+TALL = (5.2, 3.7)
+
 
 def mcmc_beside_exact(review: Review) -> Section:
     fitted, title = review.fitted, "MCMC beside the exact answer"
@@ -20,7 +22,7 @@ def mcmc_beside_exact(review: Review) -> Section:
         return Section("exact", title, guide, [])
     guide = said(
         "This posterior can also be integrated without sampling. The two should differ only by "
-        "the Monte Carlo error: z is their difference in units of that error, and rarely passes ±3.",
+        "the Monte Carlo error: z is their difference in units of it, and rarely passes ±3.",
         _on_fitted_scale(review),
     )
     rows = [
@@ -39,7 +41,7 @@ def summary(review: Review) -> Section:
         _independent(review),
         when(
             spec.order is None or spec.prior == "smooth",
-            "Order and shape are labels, whose rare values can look poor without harm.",
+            "Rows for order or shape are labels, whose rare values may look poor harmlessly.",
         ),
         _on_fitted_scale(review),
     )
@@ -67,6 +69,7 @@ def chains(review: Review) -> Section:
         "Trace plot",
         "Traces should overlap as one fuzzy band, with no drift and no flat stretch. A tick along "
         "the bottom is a divergence.",
+        TALL,
     )
     rank = shown(
         review,
@@ -74,6 +77,7 @@ def chains(review: Review) -> Section:
         "Rank plot",
         "How far each chain's ranks depart from an even spread. The lines should stay near 0; "
         "a panel with p below 0.01 marks where they do not.",
+        TALL,
     )
     return Section("chains", "Trace and rank plots", guide, [beside(trace, rank)])
 
@@ -82,7 +86,7 @@ def leave_one_out(review: Review) -> Section:
     guide = said(
         "How well each reading is predicted from the others, as ArviZ estimates it from the draws. "
         "A high Pareto k marks a reading with so much pull on the curve that this estimate fails "
-        "for it. That is common at the ends of a small data set, and is no fault of the fit.",
+        "for it. That is common at the ends of a small data set, and need not be a fault.",
         _sampled(review),
     )
     return Section("loo", "LOO and Pareto k", guide, or_why_not(lambda: _loo(review)))
