@@ -64,7 +64,8 @@ def beside_exact(fitted: Fitted) -> pd.DataFrame | None:
         return None
     draws = fitted.solution.draws
     points, shape = draws.points, (draws.chains, -1)
-    x, rows = fitted.grid(3), {}
+    x = fitted.grid(3)
+    rows: dict[str, tuple[Any, ...]] = {}
     quantiles = exact.curve(x).quantiles(np.array(list(PROBS.values())))
     rounding = 64 * EPS * np.abs(fitted.y).max()
     for name, values, ends in zip(_names(fitted, x), points.curve(x).loc, quantiles, strict=True):
@@ -75,9 +76,10 @@ def beside_exact(fitted: Fitted) -> pd.DataFrame | None:
             rows[f"{name}, {label}"] = own, end, (high - low) / 2, z
     if spec.learns_beta or spec.sigma_mode == "extra":
         logs = _log_noise(fitted, points)
-        mean, target = logs.mean(), exact.weight @ _log_noise(fitted, exact)
+        mean, target = float(logs.mean()), float(exact.weight @ _log_noise(fitted, exact))
         error = max(logs.std() * _relative_error(logs.reshape(shape)), 1e-9)
-        rows["noise sd"] = *np.exp([mean, target]), np.exp(mean) * error, (mean - target) / error
+        z = (mean - target) / error
+        rows["noise sd"] = np.exp(mean), np.exp(target), np.exp(mean) * error, z
     if spec.order is None:
         order = fitted.solution.order
         prob = float(exact.weight[exact.order == order].sum())
@@ -95,7 +97,8 @@ def _arviz() -> Any:
 def _quantities(fitted: Fitted) -> dict[str, Any]:
     """(chain, draw) of each quantity, under ArviZ's labels."""
     draws, order = fitted.solution.draws, fitted.spec.order
-    shape, variables = (draws.chains, len(draws.points.weight) // draws.chains), {}
+    shape = draws.chains, len(draws.points.weight) // draws.chains
+    variables: dict[str, Any] = {}
     if order is not None:
         variables["w"] = draws.points.in_terms(order).mean.reshape(*shape, -1)
     variables |= draws.variables
@@ -120,6 +123,8 @@ def _names(fitted: Fitted, x: Floats) -> list[str]:
 
 
 def _summarise(values: Floats) -> dict[str, float]:
+    from arviz_base import rcParams
+
     names = "mean", "sd", "eti95_lb", "eti95_ub", "ess_bulk", "ess_tail", "r_hat"
     row = dict.fromkeys((*names, "mcse_mean", "mcse_sd"), np.nan)
     if not np.isfinite(values).all():
@@ -137,7 +142,7 @@ def _summarise(values: Floats) -> dict[str, float]:
             "mean": centre + unit * scaled.mean(),
             "sd": unit * scaled.std(ddof=1),
             "ess_bulk": float(stats.ess(scaled, method="bulk")),
-            "ess_tail": float(stats.ess(scaled, method="tail", prob=(0.05, 0.95))),
+            "ess_tail": float(stats.ess(scaled, method="tail", prob=rcParams["stats.ci_prob"])),
             "r_hat": float(stats.rhat(chains)),
             "mcse_mean": unit * float(stats.mcse(scaled, method="mean")),
             "mcse_sd": unit * float(stats.mcse(scaled, method="sd")),

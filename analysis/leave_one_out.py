@@ -143,7 +143,7 @@ def _deviate(posterior: Posterior, t: Floats, width: Floats, used: Flags) -> Flo
 
 def _log_density(t: Floats, dof: Floats) -> Floats:
     if np.isinf(dof).all():
-        return -(t**2 + np.log(2 * np.pi)) / 2
+        return np.asarray(-(t**2 + np.log(2 * np.pi)) / 2)
     constant = special.betaln(dof / 2, 0.5) + np.log(dof) / 2
     return np.asarray(-(dof + 1) / 2 * np.log1p(t**2 / dof) - constant)
 

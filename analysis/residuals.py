@@ -13,13 +13,15 @@ from scipy import special
 
 from bayescurve.analysis import bands
 from bayescurve.analysis.fitted import Fitted
-from bayescurve.analysis.leave_one_out import FEW_ROWS, Scores, merged, scores
-from bayescurve.analysis.refit import without
+from bayescurve.analysis.leave_one_out import FEW_ROWS, Scores, merged, scores, typical_noise
+from bayescurve.analysis.refit import neutral, without
 from bayescurve.models.arrays import Flags, Floats, Ints
+from bayescurve.models.spec import Spec
 
 FALSE_ALARM = 0.01  # the chance that clean data have a row beyond the limit
 MOST_SHARE = 0.25  # more rows than this are no exceptions
 ROUNDS = 5
+TRUNCATION = 1e-6  # of the spread of y
 MEDIAN_ROWS = 2000  # with more, the curve's mean stands in for its median
 
 
@@ -57,6 +59,17 @@ def outlier_limit(n: int) -> float:
     return float(-special.ndtri(FALSE_ALARM / 2 / n))
 
 
+def resolution(fitted: Fitted) -> float:
+    """The size of residual that arithmetic leaves on data with no noise at all.
+
+    That is rounding or, where the series has run into its highest order, the terms cut off.
+    """
+    solution, spec, rows = fitted.solution, fitted.spec, fitted.some_rows(MEDIAN_ROWS)
+    rounding = 10 * solution.rounding_sd * float(np.median(fitted.stated_sigma[rows]))
+    cut_off = spec.order is None and solution.order >= max(spec.max_order, Spec.max_order) - 3
+    return max(rounding, cut_off * TRUNCATION * float(fitted.y[rows].std()))
+
+
 def screen(fitted: Fitted) -> Screening:
     """Score every row, and find the outliers."""
     n, exact = fitted.data.n, fitted.solution.exact
@@ -67,14 +80,17 @@ def screen(fitted: Fitted) -> Screening:
         scaled = (fitted.y - first.curve) / first.noise
         return Screening(first, np.abs(scaled) > outlier_limit(n) * max(_spread(scaled), 1.0))
     if exact is None:
-        return Screening(first, _beyond(fitted, first.z, everything))
+        return Screening(first, _beyond(fitted, first, everything))
+    if np.abs(fitted.y - first.curve).max() < resolution(fitted) and first.leverage.sum() < n - 3:
+        return Screening(first, ~everything)  # with rows to spare, the curve meets every one
 
     ends = _ends(fitted, first)
     for row in {*ends[:2].tolist(), *_most_doubtful(first)}:
         alone = _rescored(fitted, np.arange(n) == row)
         first.z[row] = np.nan if alone is None else alone.z[row]
-    plain = _beyond(fitted, first.z, everything)
-    out = _suspects(first.z, plain, ends)
+    plain = _beyond(fitted, first, everything)
+    if (out := _under_free_noise(fitted, first)) is None:
+        out = _suspects(first.z, plain, ends)
     if n > FEW_ROWS and np.sum(first.z[out] ** 2) < 0.02 * n and not out[ends].any():
         return Screening(first, plain)  # too few to have moved the curve or the noise
 
@@ -82,7 +98,7 @@ def screen(fitted: Fitted) -> Screening:
     for attempt in range(ROUNDS):
         if not out.any() or (latest := _rescored(fitted, out)) is None:
             break
-        found = _beyond(fitted, latest.z, ~out)
+        found = _beyond(fitted, latest, ~out)
         if (found == out).all():
             return Screening(latest, found)
         if attempt and found.any():
@@ -112,20 +128,36 @@ def _most_doubtful(first: Scores) -> list[int]:
     return [int(size.argmax())] if len(size) <= FEW_ROWS and size.max() > 2 else []
 
 
+def _under_free_noise(fitted: Fitted, first: Scores) -> Flags | None:
+    """The outliers when the noise is learned. Stated noise can force the curve through any row."""
+    if fitted.spec.learns_beta or fitted.data.n > FEW_ROWS:
+        return None
+    free = neutral(fitted, first, np.arange(fitted.data.n))
+    if free is None or typical_noise(free.posterior).variance[0] < 1.5:
+        return None
+    outlier = screen(free).outlier
+    return outlier if outlier.any() else None
+
+
 def _suspects(z: Floats, plain: Flags, ends: Ints) -> Flags:
     """The rows to leave out together: those far from the bulk, and the ends."""
     n, size = len(z), np.nan_to_num(np.abs(z))
     out = plain | (size > (3.0 if n <= FEW_ROWS else outlier_limit(n)) * _spread(size))
+    # Under stated noise one wild row drags the curve off all the others, and so off the bulk.
+    out[size.argmax()] |= size.max() > outlier_limit(n)
     out = _capped(out, size)
     out[ends[: 2 * (n // 12)]] = True
     return out
 
 
-def _beyond(fitted: Fitted, z: Floats, used: Flags) -> Flags:
-    size = np.nan_to_num(np.abs(z))
+def _beyond(fitted: Fitted, found: Scores, used: Flags) -> Flags:
+    size, miss = np.nan_to_num(np.abs(found.z)), np.abs(fitted.y - found.curve)
     # Sigmas that are all too small are a fault of their own, and make no row an exception.
     spread = 1.0 if fitted.spec.learns_beta else _spread(size[used])
-    return _capped(size > outlier_limit(len(z)) * (spread if spread > 1.4 else 1.0), size)
+    out = size > outlier_limit(len(size)) * (spread if spread > 1.4 else 1.0)
+    if np.mean(miss[used]) < (least := resolution(fitted)):
+        out &= miss > 100 * least
+    return _capped(out, size)
 
 
 def _capped(out: Flags, size: Floats) -> Flags:

@@ -15,6 +15,7 @@ from bayescurve.analysis.review import Review
 from bayescurve.analysis.text import printable
 
 MOST_TERMS = 12  # of an equation, before it is cut short
+NEXT_TERM = re.compile(r" (?=[+-] [\d.e+-]+\*)")  # the space before each term but the first
 
 NOISE_MODELS = {
     "robust": "The noise is modelled with heavy tails (Student-t), so outliers have little pull.",
@@ -58,7 +59,7 @@ def notes(review: Review) -> str:
 def short_equation(review: Review) -> str:
     """The equation, or only its start if it is long."""
     text = review.equation.text()
-    starts = [found.start() for found in re.finditer(r" [+-] [\d.e+-]+\*", text)]
+    starts = [found.start() for found in NEXT_TERM.finditer(text)]
     if len(starts) >= MOST_TERMS:
         return (
             f"y = {text[: starts[3]]} ... and {len(starts) - 3} more terms: equation() has them all"
@@ -72,14 +73,12 @@ def validity(review: Review) -> str:
     axis, y_name = fitted.data.axis, fitted.data.y_name
     if not fitted.single_input:
         ranges = [
-            f"x{j}{'' if name == f'x{j}' else f' ({printable(name)})'} from {a:.10g} to {b:.10g}"
+            f"x{j}{'' if name == f'x{j}' else f' ({printable(name)})'} from {a:.7g} to {b:.7g}"
             for j, (name, a, b) in enumerate(zip(axis.names, *fitted.x_range, strict=True), 1)
         ]
         return f"Valid for {listed(ranges)}."
     lower, upper = map(axis.show, fitted.x_range)
-    text = f"Valid for {'x ' * (axis.unit is None)}from {lower} to {upper}".replace(
-        "for from", "from"
-    )
+    text = f"Valid {'for x ' * (axis.unit is None)}from {lower} to {upper}"
     if fitted.gap is not None:
         start, end = map(axis.show, fitted.gap)
         text += f", except from {start} to {end}, where there are no data"

@@ -11,6 +11,7 @@ from bayescurve.analysis.sentences import verdict
 __all__ = ["summary", "verdict"]
 
 WIDTH, MARGIN = 99, 10
+GLUE = "\xa0"  # a space at which no line is broken
 MOST_ROWS = 12  # of coefficients
 
 
@@ -20,7 +21,7 @@ def summary(review: Review) -> str:
     curve = [
         ("Data", sentences.data_used(review)),
         ("", sentences.notes(review)),
-        ("Equation", sentences.short_equation(review)),
+        ("Equation", _unbroken_terms(sentences.short_equation(review))),
         ("", sentences.validity(review)),
         ("Order", sentences.orders(review)),
         ("", sentences.two_levels(review)),
@@ -40,7 +41,12 @@ def summary(review: Review) -> str:
         _coefficients(review),
         _labelled(model),
     ]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+    return "\n\n".join("\n".join(block) for block in blocks if block).replace(GLUE, " ")
+
+
+def _unbroken_terms(equation: str) -> str:
+    terms, dots, rest = equation.partition(" ... ")
+    return " ".join(t.replace(" ", GLUE) for t in sentences.NEXT_TERM.split(terms)) + dots + rest
 
 
 def _labelled(entries: list[tuple[str, str]]) -> list[str]:

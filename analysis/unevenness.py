@@ -53,5 +53,9 @@ def unevenness(x: Floats, curve: Floats, z: Floats) -> Unevenness | None:
     tails = max(1.0, float(np.var(scaled / scaled.mean())) / 2)
     quietest, noisiest = np.argsort(log_variance)[[n // 40, -1 - n // 40]].tolist()
     ratio = np.exp((log_variance[noisiest] - log_variance[quietest]) / 2)
-    p = special.chdtrc(g.shape[1], max(gain, 0.0) / tails)
+    few = 1 + 2 * (g.shape[1] + 1) / n  # with few rows the ratio runs above its χ² limit
+    # Correlated neighbours, whose squares have the correlation ρ², count for fewer rows.
+    along = z[np.argsort(ranks[:, 0], kind="stable")]
+    shared = max(float(along[1:] @ along[:-1] / (z @ z)), 0.0) ** 2
+    p = special.chdtrc(g.shape[1], max(gain, 0.0) / tails / few * (1 - shared) / (1 + shared))
     return Unevenness(float(p), float(ratio), quietest, noisiest)

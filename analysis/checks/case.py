@@ -6,12 +6,14 @@ from math import comb
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from bayescurve.analysis.correlation import Correlation, correlation
 from bayescurve.analysis.figures import place
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.leave_one_out import Scores, merged, typical_noise
 from bayescurve.analysis.refit import log_odds, neutral, neutral_spec
+from bayescurve.analysis.residuals import resolution
 from bayescurve.analysis.review import Review
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.errors import InputError
@@ -71,10 +73,20 @@ class Case:
 
     @cached_property
     def noise_free(self) -> bool:
-        """Whether the rows scatter by no more than rounding, which follows no law of noise."""
-        rows, y = self.sample, self.fitted.y
-        rounding = self.fitted.solution.rounding_sd * self.fitted.stated_sigma[rows]
-        return bool(np.mean(((y[rows] - self.scores.curve[rows]) / rounding) ** 2) < 10**2)
+        """Whether the residuals are only those of arithmetic, which follow no law of noise."""
+        fitted = self.fitted
+        # Under stated noise the prior pulls the curve off even exact data.
+        if not fitted.spec.learns_beta and self.refittable and self.baseline is not None:
+            return _is_exact(self.baseline)
+        return bool(np.abs(fitted.y - self.scores.curve)[self.sample].mean() < resolution(fitted))
+
+    @cached_property
+    def shows_noise(self) -> bool:
+        """Whether the residuals are noise, and not far below what is stated for it."""
+        spec = self.fitted.spec
+        if self.noise_free or spec.learns_beta or not self.refittable or self.baseline is None:
+            return not self.noise_free
+        return bool(typical_noise(self.baseline.posterior).variance[0] > 0.1**2)
 
     @property
     def refittable(self) -> bool:
@@ -88,7 +100,7 @@ class Case:
     @property
     def independent(self) -> bool:
         """Whether the model takes the rows' noise to be independent."""
-        return self.refittable and np.ndim(self.fitted.sigma) < 2
+        return self.refittable and (self.fitted.sigma is None or self.fitted.sigma.ndim == 1)
 
     def refit(self, rows: Ints | None = None, **changes: Any) -> Fitted | None:
         """`neutral` on `rows`, by default all but the outliers."""
@@ -105,7 +117,8 @@ class Case:
         fitted, spec = self.fitted, self.fitted.spec
         # An even or odd curve has no use for every other order, so the last two are looked at.
         roomy = spec.top_order >= Spec.max_order and fitted.solution.order_probs[-2:].sum() < 0.05
-        if roomy or self.noise_free or not self.refittable or not (changes := _freer(fitted)):
+        enough = self.noise_free if spec.order is not None else not self.shows_noise
+        if roomy or enough or not self.refittable or not (changes := _freer(fitted)):
             return None
         if spec.basis == "spline":
             own, freer = self.refit(self.sample), self.refit(self.sample, **changes)
@@ -118,7 +131,10 @@ class Case:
             # Correlated noise also asks for more terms, so both curves are allowed it.
             other = self._correlation(**changes) or drift
             gain = min(gain, other.log_evidence - drift.log_evidence)
-            drift = other if gain > DECISIVE else drift
+            if gain > DECISIVE:
+                # What even the freer curve cannot follow would pass for correlation.
+                pressed = freer.solution.order >= freer.spec.top_order - 3
+                drift = None if pressed or _is_exact(freer) else other
         return Stiffness(gain, freer.solution.order, drift)
 
     @property
@@ -136,7 +152,7 @@ class Case:
 
     def _correlation(self, **changes: Any) -> Correlation | None:
         fitted, rows = self.fitted, self.rows
-        if not fitted.single_input or not self.independent or self.noise_free:
+        if not fitted.single_input or not self.independent or not self.shows_noise:
             return None
         spec = replace(neutral_spec(fitted.spec), **changes)
         try:
@@ -144,9 +160,21 @@ class Case:
         except InputError:
             return None
 
+    def advice(self, remedy: str) -> str:
+        """The remedy as a sentence, after a transform of x if the evidence points to one."""
+        if (better := self.review.better_transform) is not None:
+            return f'Try x_transform="{better.name}"; failing that, {remedy}.'
+        return f"{remedy[0].upper()}{remedy[1:]}."
+
     def place(self, x: Floats | float) -> str:
         lower, upper = np.array(self.fitted.x_range)
         return place(self.fitted.data.axis, x, upper - lower)
+
+
+def _is_exact(fitted: Fitted) -> bool:
+    rows = fitted.some_rows(SAMPLE)
+    curve = merged(fitted.posterior).curve(fitted.data.x[rows]).loc[:, 0]
+    return bool(np.abs(fitted.y[rows] - curve).mean() < resolution(fitted))
 
 
 def _freer(fitted: Fitted) -> dict[str, Any]:
@@ -162,12 +190,15 @@ def _freer(fitted: Fitted) -> dict[str, Any]:
 def departure(fitted: Fitted, other: Fitted) -> tuple[float, float]:
     """How far one curve lies from another at the other's rows, in units of the other's noise.
 
-    Returns the RMS distance, and the number of terms that the other has fitted.
+    Returns the RMS distance, and the chance that the other's own error is as large.
     """
-    rows = other.some_rows(SAMPLE)
+    rows, n = other.some_rows(SAMPLE), other.data.n
     x, posterior = other.data.x[rows], merged(other.posterior)
-    noise = typical_noise(other.posterior).scale(x, other.stated_sigma[rows])
+    noise = posterior.noise_sd(x, other.stated_sigma[rows])
     own, theirs = merged(fitted.posterior).curve(x), posterior.curve(x)
     assert theirs.scale is not None
-    terms = np.mean((theirs.scale / noise) ** 2) * other.data.n
-    return float(np.sqrt(np.mean(((own.loc - theirs.loc) / noise) ** 2))), max(float(terms), 1.0)
+    terms = max(n * float(np.mean((theirs.scale / noise) ** 2)), 1.0)
+    apart = np.maximum(np.abs(own.loc - theirs.loc) - resolution(fitted), 0.0)
+    distance = float(np.sqrt(np.mean((apart / noise) ** 2)))
+    spare = max(n - terms, 1.0) if other.spec.learns_beta else 1e6
+    return distance, float(special.fdtrc(terms, spare, n * distance**2 / terms))

@@ -1,7 +1,6 @@
 """Can the curve follow the data, and does the printed equation follow the curve?"""
 
 import numpy as np
-from scipy import special
 
 from bayescurve.analysis.checks.case import FALSE_ALARM, Case, Check, departure
 from bayescurve.analysis.figures import counted, named_rows, odds, percent, rough, to_error
@@ -14,7 +13,8 @@ def order(case: Case) -> Check | None:
     """The order, or its limit, against a curve with more freedom."""
     spec, stiffness = case.fitted.spec, case.stiffness
     if case.noise_free:
-        return Check("order", True, "The curve follows the data to their rounding error.")
+        miss = np.abs(case.fitted.y - case.scores.curve)[case.sample].mean()
+        return Check("order", True, f"The curve follows noise-free data to about {rough(miss)}.")
     if spec.order is None:
         return _limit(case)
     if stiffness is None:
@@ -35,7 +35,7 @@ def order(case: Case) -> Check | None:
         "order",
         False,
         f"{given} is too stiff: the data prefer {better} by odds of {odds(stiffness.log_odds)}, "
-        f"so the bands miss the true curve. {_advice(case, remedy)}",
+        f"so the bands miss the true curve. {case.advice(remedy)}",
     )
 
 
@@ -52,15 +52,8 @@ def _limit(case: Case) -> Check:
             f"odds of {odds(stiffness.log_odds)}"
         )
     spline = spec.basis == "polynomial" and case.fitted.single_input
-    advice = _advice(case, "raise max_order" + ', or try basis="spline"' * spline)
+    advice = case.advice("raise max_order" + ', or try basis="spline"' * spline)
     return Check("order", False, f"The order presses on its limit: {found}. {advice}")
-
-
-def _advice(case: Case, remedy: str) -> str:
-    """The remedy, after a transform of x if the evidence points to one."""
-    if (better := case.review.better_transform) is not None:
-        return f'Try x_transform="{better.name}"; failing that, {remedy}.'
-    return f"{remedy[0].upper()}{remedy[1:]}."
 
 
 def far_out(case: Case) -> Check | None:
@@ -73,12 +66,10 @@ def far_out(case: Case) -> Check | None:
     alone = case.refit(np.flatnonzero(dense), through=None)
     if alone is None:
         return None
-    distance, terms = departure(fitted, alone)
+    distance, chance = departure(fitted, alone)
     n, far = alone.data.n, fitted.data.rows[~dense]
     where = f"{named_rows(far)} ({case.place(fitted.data.x[~dense][0])})"
-    # The fit without the far rows itself errs by about √(terms/n) times the noise.
-    limit = special.fdtri(terms, max(n - terms, 1.0), 0.9)
-    if n * distance**2 / terms <= limit or (case.noise_free and len(case.rows) == len(dense)):
+    if chance > 0.1:  # the two share their noise, so a sound fit is far closer than chance
         return Check(
             "far-out x",
             True,

@@ -37,11 +37,13 @@ def outliers(case: Case) -> Check | None:
         return Check("outliers", True, f"The robust noise gives little weight to {named}.")
     sizes = listed([f"{value:.1f}" for value in z[rows[:5]]])
     verb, them = ("is an outlier", "it") if len(rows) == 1 else ("are outliers", "them")
+    remedy = f'Correct or remove {them}, or use noise="robust".'
+    if case.too_stiff:
+        remedy = "Mend the order first: a stiff curve misses sound rows too."
     return Check(
         "outliers",
         False,
-        f"R{named[1:]} {verb}: leave-one-out z of {sizes}, where chance reaches {limit}. Correct "
-        f'or remove {them}, or use noise="robust".',
+        f"R{named[1:]} {verb}: leave-one-out z of {sizes}, where chance reaches {limit}. {remedy}",
     )
 
 
@@ -100,18 +102,18 @@ def autocorrelation(case: Case) -> Check | None:
             f"No clear sign that neighbours share their noise: the odds are "
             f"{odds(abs(found.log_odds))} {side}.",
         )
+    remedy = 'use noise="correlated", or more freedom for the curve if the pattern is signal'
     return Check(
         "autocorrelation",
         False,
         f"Neighbours in x stray from the curve together (correlation {found.neighbours:.2f}, odds "
-        f'of {odds(found.log_odds)}), so the bands are too narrow. Use noise="correlated"; or, if '
-        'the pattern is signal, a higher order or basis="spline".',
+        f"of {odds(found.log_odds)}), so the bands are too narrow. {case.advice(remedy)}",
     )
 
 
 def uneven_noise(case: Case) -> Check | None:
     """Whether the size of z changes with x or with the height of the curve."""
-    if case.noise_free or case.too_stiff:  # then the residuals are not noise
+    if not case.shows_noise or case.too_stiff:
         return None
     rows = case.sample[np.isfinite(case.scores.z[case.sample])]
     x = case.fitted.data.x[rows]
@@ -141,8 +143,13 @@ def stated_noise(case: Case) -> Check | None:
     The fit itself cannot tell: given sigmas that are too small, it raises the order to meet them.
     """
     spec = case.fitted.spec
-    if spec.learns_beta or spec.sigma_mode == "extra" or not case.refittable or case.noise_free:
+    if spec.learns_beta or spec.sigma_mode == "extra" or not case.refittable:
         return None
+    given = "sigma" if spec.beta is None else "beta"
+    if case.noise_free:
+        return Check(
+            "stated noise", True, f"No noise was seen, so the bands rest on {given} alone."
+        )
     free = case.refit(prior="flat") if spec.prior == "flat" else case.baseline
     if free is None:
         return None
@@ -152,7 +159,6 @@ def stated_noise(case: Case) -> Check | None:
     chance = posterior.weight @ special.chdtrc(
         posterior.dof, posterior.dof * posterior.noise.variance
     )
-    given = "sigma" if spec.beta is None else "beta"
     found = (
         f"the readings scatter {rough(np.sqrt(chi2))} times as much as {given} says (chi-squared "
         f"per degree of freedom {rough(chi2)})"

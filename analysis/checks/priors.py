@@ -1,6 +1,6 @@
 """Do the data decide the answer, or does the prior?"""
 
-from scipy import special
+import numpy as np
 
 from bayescurve.analysis.checks.case import FALSE_ALARM, Case, Check, departure
 from bayescurve.analysis.figures import counted, rough
@@ -19,7 +19,7 @@ def prior(case: Case) -> Check | None:
         size = fitted.posterior.basis.count(spec.top_order) - len(spec.missing_powers)
         open_ended = size - (spec.through is not None) >= n
         if open_ended and (n <= FEW or (n < ENOUGH and n - terms < 1)):
-            order = "order" if spec.order is None else "a lower order"
+            order = "an order" if spec.order is None else "a lower order"
             return Check(
                 "prior",
                 False,
@@ -40,13 +40,11 @@ def _ridge_fights(case: Case) -> Check | None:
     """Whether the curve is further from the default prior's than two sound fits would be."""
     spec = case.fitted.spec
     stated = {} if spec.learns_beta else {"sigma_mode": "absolute"}
-    other = case.refit(case.fitted.some_rows(case.fitted.data.n), **stated)
-    if other is None or (case.noise_free and len(case.rows) == other.data.n):
+    other = case.refit(np.arange(case.fitted.data.n), **stated)
+    if other is None:
         return None
-    distance, terms = departure(case.fitted, other)
-    n = other.data.n
-    spare = max(n - terms, 1.0) if spec.learns_beta else 1e6
-    if special.fdtrc(terms, spare, n * distance**2 / terms) > FALSE_ALARM:
+    distance, chance = departure(case.fitted, other)
+    if chance > FALSE_ALARM:
         return None
     remedy = 'Use prior="smooth"' if spec.alpha is None else "Lower alpha or leave it out"
     return Check(
