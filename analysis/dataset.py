@@ -70,6 +70,7 @@ class Dataset:
     sigma : None, (N,) standard deviations of y, or their (N, N) covariance
     rows, left_out
         The user's labels of the rows used, and of those with a missing value.
+    x_sigma : None or (N,) standard deviations of x
     notes
         What was decided in reading the table from a file.
     """
@@ -82,6 +83,7 @@ class Dataset:
     rows: pd.Index
     left_out: pd.Index
     notes: tuple[str, ...] = ()
+    x_sigma: Floats | None = None
 
     @property
     def n(self) -> int:

@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 
 from bayescurve.analysis.fitted import Fitted
-from bayescurve.models.arrays import Floats, Ints
-from bayescurve.models.posterior import Posterior
+from bayescurve.analysis.pointwise import pointwise
+from bayescurve.models.arrays import Floats
 
 MOST_ROWS = 1000  # groups of size draws × rows hold a seeded sample of larger data
 MOST_CELLS = 8_000_000
@@ -19,7 +19,7 @@ def to_datatree(fitted: Fitted, most_rows: int = MOST_ROWS) -> xr.DataTree:
     """All groups that ArviZ's summaries, LOO and predictive plots read."""
     draws, data = fitted.solution.draws, fitted.data
     rows = fitted.some_rows(min(most_rows, max(MOST_CELLS // len(draws.points.weight), 20)))
-    log_likelihood, replicas = _pointwise(fitted, rows)
+    log_likelihood, replicas = pointwise(fitted, rows)
     posterior = posterior_group(fitted)
     sample = {name: posterior[name] for name in ("chain", "draw")}
     where = {"obs": rows}
@@ -58,33 +58,11 @@ def posterior_group(fitted: Fitted) -> xr.Dataset:
     if fitted.spec.prior != "ridge":
         variables["w_basis"] = (*sample, "term"), points.mean[:, :size].reshape(*shape, size).copy()
         coords["term"] = np.arange(size)
-    variables |= {name: (sample, values.copy()) for name, values in draws.variables.items()}
+    for name, values in draws.variables.items():
+        variables[name] = (*sample, "degree")[: values.ndim], values.copy()
+        if values.ndim > 2:
+            coords["degree"] = np.arange(1, values.shape[2] + 1)
     if fitted.spec.order is None:
         variables["order"] = sample, points.order.reshape(shape).copy()
     library = "nutpie" if draws.stats else "bayescurve"
     return xr.Dataset(variables, coords, {"inference_library": library})
-
-
-def _pointwise(fitted: Fitted, rows: Ints) -> tuple[Floats, Floats]:
-    """(rows, draws) of each reading's log density given all the others, and of new readings."""
-    data, points = fitted.data, fitted.solution.draws.points
-    rng = np.random.default_rng([fitted.spec.seed, 3])
-    if fitted.sigma is not None and fitted.sigma.ndim == 2:
-        curve, z, sd, noise = (a[rows] for a in _correlated(fitted, fitted.sigma, points, rng))
-    else:
-        curve = points.curve(data.x[rows]).loc
-        sd = points.noise_sd(data.x[rows], fitted.stated_sigma[rows])
-        z, noise = (fitted.y[rows, None] - curve) / sd, sd * rng.standard_normal(sd.shape)
-    return -(z**2 + np.log(2 * np.pi)) / 2 - np.log(sd), curve + noise
-
-
-def _correlated(
-    fitted: Fitted, covariance: Floats, points: Posterior, rng: np.random.Generator
-) -> tuple[Floats, ...]:
-    """With precision matrix P and residuals r, a reading given the rest has z = (Pr)_i/√P_ii."""
-    values, vectors = np.linalg.eigh(covariance)
-    spread = points.noise_sd(fitted.data.x, np.sqrt(np.maximum(values, values[-1] * 1e-16)))
-    curve = points.curve(fitted.data.x).loc
-    sd = (vectors**2 @ spread**-2) ** -0.5
-    z = vectors @ (vectors.T @ (fitted.y[:, None] - curve) / spread**2) * sd
-    return curve, z, sd, vectors @ (spread * rng.standard_normal(spread.shape))

@@ -103,7 +103,7 @@ def encode(column: pd.Series, axis: Axis) -> Floats:
     times = as_times(column)
     if times is None or (times.dtype.kind == "m") != (axis.origin is None):
         kind = "durations" if axis.origin is None else "dates"
-        raise InputError(f"the fit's x holds {kind}, so {column.name!r} must hold {kind} too")
+        raise InputError(f"the fit's x is time, so {column.name!r} must hold {kind}")
     if axis.origin is not None:
         if (times.dt.tz is None) != (axis.origin.tz is None):
             have = "has no time zone" if axis.origin.tz is None else f"is in {axis.origin.tz}"

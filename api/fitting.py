@@ -6,8 +6,16 @@ from typing import Any, Literal
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.review import Review
 from bayescurve.inputs import dataset
-from bayescurve.models.inference import infer
-from bayescurve.models.spec import BasisName, Engine, Prior, SigmaMode, TransformName
+from bayescurve.models.inference import infer, with_chosen_noise
+from bayescurve.models.spec import (
+    BasisName,
+    Engine,
+    NoiseName,
+    Prior,
+    SigmaMode,
+    TransformName,
+    XPrior,
+)
 from bayescurve.options import make_spec
 from bayescurve.result import Fit
 
@@ -25,6 +33,9 @@ def fit(
     sigma: Any = None,
     sigma_mode: SigmaMode = "absolute",
     through: tuple[Any, float] | None = None,
+    noise: NoiseName | Literal["auto"] = "auto",
+    x_sigma: Any = None,
+    x_prior: XPrior = "population",
     basis: BasisName = "polynomial",
     period: Any = None,
     powers: Sequence[int] | None = None,
@@ -62,6 +73,13 @@ def fit(
         scatter that adds in quadrature.
     through
         A point (x₀, y₀) that the curve passes through exactly.
+    noise
+        "gaussian", "robust" (Student-t, for outliers), "varying" (its size changes along x) or
+        "correlated" (neighbours in x err alike). "auto" is Gaussian unless the data decisively
+        want another and the fit is the default one: the smooth prior, NUTS and no `beta`.
+    x_sigma, x_prior
+        Standard deviations of x. The true x have a learned Gaussian "population" prior, or a
+        "flat" one, which leaves a slope as flattened as least squares does.
     basis, period
         "spline" suits steps and sharp peaks. "fourier" suits data that repeat with `period`, a
         duration where x is time; its order counts harmonics.
@@ -81,7 +99,7 @@ def fit(
     InputError
         For data or options that cannot be used.
     """
-    table = dataset(x, y, data=data, sigma=sigma)
+    table = dataset(x, y, data=data, sigma=sigma, x_sigma=x_sigma)
     spec = make_spec(
         table,
         order=order,
@@ -96,10 +114,15 @@ def fit(
         powers=powers,
         x_transform=x_transform,
         y_transform=y_transform,
+        noise=noise,
+        x_prior=x_prior,
         engine=engine,
         draws=draws,
         chains=chains,
         seed=seed,
         progress=progress,
     )
-    return Fit(Review(Fitted(table, spec, infer(table.x, table.y, table.sigma, spec))))
+    if noise == "auto":
+        spec = with_chosen_noise(table.x, table.y, table.sigma, spec)
+    solution = infer(table.x, table.y, table.sigma, spec, x_sigma=table.x_sigma)
+    return Fit(Review(Fitted(table, spec, solution)))

@@ -17,24 +17,33 @@ MAX_POINTS = 10_000_000
 LARGEST = 1e100  # squares and sums of squares of such values stay finite
 
 
-def dataset(x: Any, y: Any, *, data: Any = None, sigma: Any = None) -> Dataset:
+def dataset(x: Any, y: Any, *, data: Any = None, sigma: Any = None, x_sigma: Any = None) -> Dataset:
     """Validate a table and leave out the rows that miss a value.
 
-    With `data` (a pandas or polars frame, or a mapping), x, y and sigma may be column names.
+    With `data` (a pandas or polars frame, or a mapping), each of the others may be a column's name.
     """
     inputs = _inputs(x, data)
     target = as_series(_look_up(y, data), "y")
     sigma = _look_up(sigma, data)
     is_matrix = np.ndim(sigma) == 2 and np.shape(sigma)[1] > 1
     stated = [] if np.ndim(sigma) == 0 or is_matrix else [as_series(sigma, "sigma")]
-    rows = _common_rows([*inputs, target, *stated])
-    for column in (*inputs, target, *stated):
+    x_sigma = _look_up(x_sigma, data)
+    if x_sigma is not None and np.ndim(x_sigma) == 0:
+        x_sigma = [x_sigma] * len(target)
+    blurred = [] if x_sigma is None else [as_series(x_sigma, "x_sigma")]
+    rows = _common_rows([*inputs, target, *stated, *blurred])
+    for column in (*inputs, target, *stated, *blurred):
         column.index = rows
 
     axis = axis_of(inputs)
     xs, ys = _encode_inputs(inputs, axis), as_numbers(target)
     missing = np.isnan(ys) | (np.isnan(xs) if xs.ndim == 1 else np.isnan(xs).any(axis=1))
     spread: Floats | None = None
+    blur = None
+    if blurred:
+        blur = encode(blurred[0], Axis(axis.names, axis.unit))
+        missing |= np.isnan(blur)
+        refuse(blurred[0], blur < 0, "is no standard deviation: it cannot be negative")
     if stated:
         spread = as_numbers(stated[0])
         missing |= np.isnan(spread)
@@ -50,11 +59,12 @@ def dataset(x: Any, y: Any, *, data: Any = None, sigma: Any = None) -> Dataset:
     if missing.any():
         xs, ys, rows, left_out = xs[~missing], ys[~missing], rows[~missing], rows[missing]
         spread = spread if spread is None or is_matrix else spread[~missing]
-    for name, values in ((axis.name, xs), (target.name, ys), ("sigma", spread)):
+        blur = None if blur is None else blur[~missing]
+    for name, values in ((axis.name, xs), (target.name, ys), ("sigma", spread), ("x_sigma", blur)):
         if values is not None:
             _check_size(values, str(name))
             values.flags.writeable = False
-    return Dataset(xs, ys, spread, axis, str(target.name), rows, left_out)
+    return Dataset(xs, ys, spread, axis, str(target.name), rows, left_out, x_sigma=blur)
 
 
 def points(x: Any, axis: Axis) -> Floats:

@@ -1,6 +1,7 @@
 """Check the options of `fit`, alone and together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import comb
 from numbers import Real
 from typing import Any
@@ -13,11 +14,12 @@ from bayescurve.inputs import LARGEST, MAX_DRAWS, MAX_ORDER, anchor, positive, w
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
 from bayescurve.models.spec import Spec
-from bayescurve.models.spline import LEAST_ORDER
+from bayescurve.models.spline import LEAST_ORDER, usual_order
 from bayescurve.models.transforms import TRANSFORMS
 
 MAX_CHAINS = 64
 MAX_TERMS = 500
+LEAST_NOISE_ROWS, MAX_SAMPLED_ROWS = 5, 50_000
 USUAL_TERMS = 126  # in several inputs, the automatic order stops at this many terms
 
 
@@ -43,6 +45,8 @@ def make_spec(
     powers: Any,
     x_transform: Any,
     y_transform: Any,
+    noise: Any,
+    x_prior: Any,
     engine: Any,
     draws: Any,
     chains: Any,
@@ -94,13 +98,11 @@ def make_spec(
             x_transform is not None and data.axis.origin is not None
         ),
     }
-    for message, found in conflicts.items():
-        if found:
-            raise InputError(message)
+    _refuse(conflicts)
     chains = whole(chains, "chains", 1, MAX_CHAINS)
     if basis == "spline" and order is None:
-        order = int(np.clip(data.n // 2, 20, MAX_ORDER))
-    if max_order is None:
+        order = usual_order(data.n)
+    if usual_orders := max_order is None:
         sizes = range(1, Spec.max_order + 1)
         max_order = max((m for m in sizes if comb(m + inputs, m) <= USUAL_TERMS), default=1)
     spec = Spec(
@@ -123,7 +125,52 @@ def make_spec(
         progress=bool(progress),
     )
     _check_against_data(spec, data)
+    noisy = _with_noise(spec, data, noise, x_prior)
+    return noisy if usual_orders else replace(noisy, max_order=spec.max_order)
+
+
+def _with_noise(spec: Spec, data: Dataset, noise: Any, x_prior: Any) -> Spec:
+    choice(noise, "noise", ("auto", "gaussian", "robust", "varying", "correlated"))
+    choice(x_prior, "x_prior", ("population", "flat"))
+    blurred, plain = data.x_sigma is not None, noise in ("auto", "gaussian")
+    if x_prior != "population" and not blurred:
+        raise InputError("x_prior is the prior on the true x, so it needs x_sigma")
+    if plain and not blurred:
+        return spec
+    from bayescurve.models.noise_choice import with_noise
+
+    spec = replace(spec, x_prior=x_prior if blurred else None)
+    spec = with_noise(spec, "gaussian" if plain else noise, data.x)
+    model = "x_sigma" if blurred else f"noise={noise!r}"
+    _refuse(
+        {
+            f"x_sigma cannot go with noise={noise!r}": blurred and not plain,
+            "x_sigma needs the polynomial basis": blurred and spec.basis != "polynomial",
+            "x_sigma has no finite size at an x of 0 after the sqrt transform": (
+                blurred and spec.x_transform == "sqrt" and not data.x.all()
+            ),
+            f"{model} needs a single x": data.x.ndim > 1 and noise != "robust",
+            f"{model} cannot go with a covariance matrix": np.ndim(data.sigma) == 2,
+            f"{model} cannot go with sigma_mode='extra'": spec.sigma_mode == "extra"
+            and not blurred,
+            f"{model} has no closed form: use engine='nuts'": (
+                spec.needs_sampling and spec.engine == "exact"
+            ),
+            f"{model} learns the size of the noise: leave out beta, and make any sigma relative": (
+                noise == "varying" and not spec.learns_beta
+            ),
+            f"{model} takes from {LEAST_NOISE_ROWS} to {MAX_SAMPLED_ROWS:,} rows, not {data.n:,}": (
+                spec.needs_sampling and not LEAST_NOISE_ROWS <= data.n <= MAX_SAMPLED_ROWS
+            ),
+        }
+    )
     return spec
+
+
+def _refuse(conflicts: dict[str, bool]) -> None:
+    for message, found in conflicts.items():
+        if found:
+            raise InputError(message)
 
 
 def require_domain(values: Floats, transform: str | None, name: str, rows: pd.Index) -> None:

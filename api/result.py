@@ -205,7 +205,9 @@ class Fit:
         from bayescurve.models.generative import generative_model
 
         fitted = self._fitted
-        return generative_model(fitted.data.x, fitted.y, fitted.sigma, fitted.spec, fitted.solution)
+        return generative_model(
+            fitted.data.x, fitted.y, fitted.sigma, fitted.data.x_sigma, fitted.spec, fitted.solution
+        )
 
     def _points(self, x: Any) -> Floats:
         at = inputs.points(x, self._fitted.data.axis)

@@ -83,7 +83,7 @@ def ranks(seed, engine, wrong=False):
 
 
 def uniformity(simulations, engine, wrong=False):
-    """For each quantity, the p-value that its ranks are uniform, from their ends and their whole."""
+    """For each quantity, a p-value that its ranks are uniform: at their ends, and as a whole."""
     table = np.array([ranks(seed, engine, wrong) for seed in range(simulations)]).T
     spread = (special.ndtri(np.clip(table, 1e-3, 1 - 1e-3)) ** 2).sum(axis=1)
     ends = 2 * np.minimum(stats.chi2.cdf(spread, simulations), stats.chi2.sf(spread, simulations))
@@ -99,6 +99,4 @@ if __name__ == "__main__":
     print(f"NUTS against exact: worst |z| {z.max():.2f}, {divergences.sum():.0f} divergences")
     for engine, wrong in ("exact", False), ("nuts", False), ("exact", True):
         p = uniformity(args.simulations, engine, wrong).min()
-        print(
-            f"calibration, {engine}{', deliberately wrong' * wrong}: least of 10 p-values {p:.2g}"
-        )
+        print(f"calibration, {engine}{', deliberately wrong' * wrong}: least p-value {p:.2g}")

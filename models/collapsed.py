@@ -1,25 +1,27 @@
-"""The fast PyMC models: the textbook posterior, at a cost per draw that does not depend on N.
+"""The fast PyMC models. With Gaussian noise, their cost per draw does not depend on N.
 
 All numbers sit in `pm.Data` of free shape, so one compilation serves every data set.
 """
 
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from bayescurve.models.likelihoods import Likelihood, Robust, Varying
 from bayescurve.models.marginal import Marginal
+from bayescurve.models.transport import Transport
 from bayescurve.models.windows import Windows, log_sum_exp
-
-_RANKS = {"s2": 2, "z2": 2, "rss": 1, "log_weight": 1, "centre": 1, "width": 1, "log_share": 1}
+from bayescurve.models.x_errors import XErrors
 
 
 def precision_model() -> Any:
     """For a learned α or β: the weights are integrated out and the candidates summed out."""
-    with pm.Model() as model:
-        marginal, windows = Marginal(*_data(Marginal)), Windows(*_data(Windows))
+    with pm.Model(model=None) as model:
+        marginal, windows = _data(Marginal), _data(Windows)
         z = pm.Flat("z", shape=1)
         t, log_share = windows.place(z[0], pt)
         log_joint, _ = marginal.evaluate(t[:, None], pt)
@@ -29,10 +31,23 @@ def precision_model() -> Any:
 
 def weight_model() -> Any:
     """For fixed α and β: the posterior of the whitened weights is a standard normal."""
-    with pm.Model() as model:
+    with pm.Model(model=None) as model:
         pm.Normal("z", mu=pm.Data("origin", np.zeros(2)), sigma=1.0)
     return model
 
 
-def _data(kind: type) -> list[Any]:
-    return [pm.Data(f.name, np.ones((2,) * _RANKS.get(f.name, 0))) for f in fields(kind)]
+def curve_model(kind: type[Likelihood]) -> Any:
+    """For a likelihood with no reduced form: weights and noise at once, candidates summed out."""
+    with pm.Model(model=None) as model:
+        mapping, likelihood = _data(Transport), _data(kind)
+        z = pm.Flat("z", shape=mapping.unused.shape)
+        pm.Potential("posterior", log_sum_exp(mapping.place(z, likelihood, pt).log_density, pt))
+    return model
+
+
+CURVE_MODELS = {kind: partial(curve_model, kind) for kind in (Robust, Varying, XErrors)}
+
+
+def _data(kind: Any) -> Any:
+    """The dataclass `kind` with a `pm.Data` in each field."""
+    return kind(*(pm.Data(f.name, np.ones((2,) * kind.RANKS.get(f.name, 0))) for f in fields(kind)))

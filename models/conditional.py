@@ -27,7 +27,7 @@ def components(problem: Problem, chosen: Ints, t: Floats, weight: Floats) -> Pos
     width = np.flatnonzero(root.any(axis=(0, 1))).max(initial=0) + 1
     root = root[:, :, :width] if root.shape[2] else np.zeros((*root.shape[:2], 1))
     mean = (spectrum.offset[chosen] + np.matvec(directions, centre)) * problem.scale
-    return _posterior(problem, chosen, weight, mean, root, dof, beta)
+    return _posterior(problem, chosen, weight, mean, root, dof, _noise(problem, chosen, beta))
 
 
 def student(problem: Problem) -> Posterior:
@@ -43,11 +43,25 @@ def points(problem: Problem, chosen: Ints, t: Floats, beta: Floats, normal: Floa
     spectrum = problem.spectrum
     centre, sd = spectrum.conditional(chosen, np.exp(t))
     u = centre + sd * normal / np.sqrt(beta)[:, None]
-    mean = spectrum.offset[chosen]
+    return at(problem, chosen, u, _noise(problem, chosen, beta))
+
+
+def at(problem: Problem, chosen: Ints, u: Floats, noise: Noise) -> Posterior:
+    """Equally weighted draws, from their (n, F + P) values along each candidate's directions."""
+    mean = problem.spectrum.offset[chosen]
     for c in np.unique(chosen):
-        mean[chosen == c] += u[chosen == c] @ spectrum.directions[c].T
-    weight, root = np.full(len(t), 1 / len(t)), np.zeros((*mean.shape, 0))
-    return _posterior(problem, chosen, weight, mean * problem.scale, root, np.inf, beta)
+        mean[chosen == c] += u[chosen == c] @ problem.spectrum.directions[c].T
+    weight, root = np.full(len(u), 1 / len(u)), np.zeros((*mean.shape, 0))
+    return _posterior(problem, chosen, weight, mean * problem.scale, root, np.inf, noise)
+
+
+def _noise(problem: Problem, chosen: Ints, beta: Floats) -> Noise:
+    spec, setting = problem.spec, problem.spectrum.setting[chosen]
+    return Noise(
+        problem.noise_unit**2 / beta,
+        extra=setting**2 if spec.sigma_mode == "extra" else None,
+        length=setting if spec.noise == "correlated" else None,
+    )
 
 
 def _posterior(
@@ -57,17 +71,7 @@ def _posterior(
     mean: Floats,
     root: Floats,
     dof: float,
-    beta: Floats,
+    noise: Noise,
 ) -> Posterior:
-    extra = problem.spectrum.extra[chosen]
-    return Posterior(
-        basis=problem.basis,
-        through=problem.spec.anchor,
-        powers=problem.spec.powers,
-        weight=weight,
-        order=problem.spectrum.order[chosen],
-        mean=mean,
-        root=root,
-        dof=dof,
-        noise=Noise(problem.noise_unit**2 / beta, extra=extra if extra.any() else None),
-    )
+    spec, order = problem.spec, problem.spectrum.order[chosen]
+    return Posterior(problem.basis, spec.anchor, spec.powers, weight, order, mean, root, dof, noise)

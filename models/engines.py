@@ -23,7 +23,7 @@ def solve(problem: Problem) -> Solution:
     """The posterior, by the engine that the problem's spec names."""
     spec = problem.spec
     grid, log_evidence = integrate(problem)
-    is_student = spec.prior == "flat" and spec.learns_beta
+    is_student = spec.prior == "flat" and spec.learns_beta and spec.noise == "gaussian"
     exact = conditional.student(problem) if is_student else _posterior(problem, grid)
     nodes, posterior, make_draws = grid, exact, partial(_independent_draws, problem, grid)
     if spec.engine == "nuts" and problem.fixed_t is None:
@@ -42,7 +42,7 @@ def solve(problem: Problem) -> Solution:
         scale=problem.scale,
         rounding_sd=problem.precisions.s0 * problem.noise_unit / np.sqrt(problem.n),
         make_draws=make_draws,
-        make_mode=partial(_mode, problem, grid, int(order_probs.argmax())),
+        make_mode=partial(mode, problem, grid, int(order_probs.argmax())),
     )
 
 
@@ -72,11 +72,11 @@ def _sample_precisions(problem: Problem, grid: Nodes) -> tuple[Nodes, partial[Dr
         part = slice(start, start + 1024)
         table = density.table(placed[part].ravel()).reshape(*placed[part].shape, -1)
         given_window, log_window = normalise(table, axis=2)
-        window = _pick(rng, normalise(log_window + log_share[part], axis=1)[0])
+        window = pick(rng, normalise(log_window + log_share[part], axis=1)[0])
         rows = np.arange(len(window))
         t[part] = placed[part][rows, window]
         weight.append(given_window[rows, window] / len(t))
-        picked[part] = chosen[_pick(rng, given_window[rows, window])]
+        picked[part] = chosen[pick(rng, given_window[rows, window])]
     nodes = Nodes(t, chosen, np.concatenate(weight))
     return nodes, partial(_draws, problem, picked, t, None, chains.stats, chains.attempts)
 
@@ -109,7 +109,7 @@ def _independent_draws(problem: Problem, grid: Nodes) -> Draws:
     return _draws(problem, grid.chosen[candidate], t, None, {}, 1)
 
 
-def _pick(rng: np.random.Generator, probs: Floats) -> Ints:
+def pick(rng: np.random.Generator, probs: Floats) -> Ints:
     """One index from each row of probabilities."""
     below = np.cumsum(probs[:, :-1], axis=1)
     return np.asarray((below < rng.random((len(probs), 1))).sum(axis=1))
@@ -134,22 +134,25 @@ def _draws(
     points = conditional.points(problem, picked, t, beta, normal)
     variables: dict[str, Any] = {}
     if spec.learns_alpha:
-        variables["alpha"] = _user_alpha(problem, np.exp(t) * beta)
+        variables["alpha"] = user_alpha(problem, np.exp(t) * beta)
     if spec.learns_beta:
         variables["beta"] = 1 / points.noise.variance
     if spec.prior == "smooth":
         variables["shape"] = problem.spectrum.shape[picked]
     if spec.sigma_mode == "extra":
-        variables["extra_sd"] = np.sqrt(problem.spectrum.extra[picked])
+        variables["extra_sd"] = problem.spectrum.setting[picked]
+    if spec.noise == "correlated":
+        variables["length"] = problem.spectrum.setting[picked] * problem.basis.half_width
     variables = {name: values.reshape(spec.chains, -1) for name, values in variables.items()}
     return Draws(points, spec.chains, variables, stats, attempts)
 
 
-def _user_alpha(problem: Problem, alpha: Floats) -> Floats:
+def user_alpha(problem: Problem, alpha: Floats) -> Floats:
+    """α in the user's units; that of the smooth prior has none."""
     return alpha / problem.scale**2 if problem.spec.prior == "ridge" else alpha
 
 
-def _mode(problem: Problem, grid: Nodes, order: int) -> Mode:
+def mode(problem: Problem, grid: Nodes, order: int) -> Mode:
     """Maximise the marginal of (ln α, ln β), for the likeliest candidate of the likeliest order."""
     from scipy.optimize import minimize_scalar
 
@@ -158,17 +161,15 @@ def _mode(problem: Problem, grid: Nodes, order: int) -> Mode:
     chosen, t = grid.chosen[[column]], grid.t[[grid.weight[:, column].argmax()]]
     if len(grid.t) > 1:
         density, step = problem.marginal.take(chosen), grid.t[1] - grid.t[0]
-        t = (
-            t
-            + minimize_scalar(
-                lambda shift: -density.table(t + shift).item(),
-                bounds=(-step, step),
-                options={"xatol": 1e-9},
-            ).x
+        best = minimize_scalar(
+            lambda shift: -density.table(t + shift).item(),
+            bounds=(-step, step),
+            options={"xatol": 1e-9},
         )
+        t = t + best.x
     beta = conditional.likeliest_beta(problem, chosen, t)
     point = conditional.points(problem, chosen, t, beta, np.zeros((1, spectrum.s.shape[1])))
-    alpha = 0.0 if problem.spec.prior == "flat" else _user_alpha(problem, np.exp(t) * beta).item()
+    alpha = 0.0 if problem.spec.prior == "flat" else user_alpha(problem, np.exp(t) * beta).item()
     effective = (spectrum.s[chosen] * spectrum.conditional(chosen, np.exp(t))[1]) ** 2
     shape = int(spectrum.shape[chosen].item())
     return Mode(point, alpha, 1 / point.noise.variance.item(), shape, float(effective.sum()))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from numpy.polynomial import chebyshev
 
 from bayescurve.models import hyperpriors
 from bayescurve.models.arrays import Floats
@@ -13,12 +14,18 @@ from bayescurve.models.priors import constraints, order_prior
 from bayescurve.models.solution import Solution
 from bayescurve.models.spec import Spec
 from bayescurve.models.textbook import alpha_prior, beta_prior
+from bayescurve.models.x_errors import scaled_sigma
 
 WIDE = 1e6  # a flat prior stands here as a Gaussian this many times as wide as y
 
 
 def generative_model(
-    x: Floats, y: Floats, sigma: Floats | None, spec: Spec, solution: Solution
+    x: Floats,
+    y: Floats,
+    sigma: Floats | None,
+    x_sigma: Floats | None,
+    spec: Spec,
+    solution: Solution,
 ) -> Any:
     """The model of `y` (after any transform), up to the highest order among the draws."""
     basis = solution.posterior.basis
@@ -43,7 +50,12 @@ def generative_model(
         )
         if spec.prior != "ridge":
             pm.Deterministic("w", basis.to_terms(top) @ weights, dims="power")
-        _likelihood(basis.columns(x)[:, :size] @ weights, y, sigma, spec, solution)
+        if x_sigma is None:
+            curve = basis.columns(x)[:, :size] @ weights
+        else:
+            powers = basis.to_terms(top, basis.centre, basis.half_width) @ weights
+            curve = _true_u(basis, x, x_sigma, spec)[:, None] ** np.arange(size) @ powers
+        _likelihood(curve, basis.scaled(x), y, sigma, spec, solution)
     return model
 
 
@@ -67,20 +79,49 @@ def _constrained(free: Any, root: Any, to_weights: Floats, basis: Basis, spec: S
     return free
 
 
+def _true_u(basis: Basis, x: Floats, x_sigma: Floats, spec: Spec) -> Any:
+    """The true x of every row, scaled to u, given the measured one."""
+    u, sd = basis.scaled(x), scaled_sigma(basis, x, x_sigma)
+    if spec.x_prior == "population":
+        centre, unit = float(basis.centre), float(basis.half_width)
+        log_sd, doubt = hyperpriors.LOG_POPULATION_SD
+        mean = (pm.Normal("x_mean", centre, unit) - centre) / unit
+        variance = (pm.LogNormal("x_sd", log_sd + np.log(unit), doubt) / unit) ** 2
+        pm.Normal("u", mean, pt.sqrt(variance + sd**2), observed=u, dims="obs")
+        keep = variance / (variance + sd**2)
+        u, sd = mean + keep * (u - mean), pt.sqrt(keep) * sd
+    return u + sd * pm.Normal("x_error", dims="obs")
+
+
 def _likelihood(
-    curve: Any, y: Floats, sigma: Floats | None, spec: Spec, solution: Solution
+    curve: Any, u: Floats, y: Floats, sigma: Floats | None, spec: Spec, solution: Solution
 ) -> None:
-    variance = pt.as_tensor(1 / (spec.beta or 1.0), dtype="float64")
+    variance, extra = pt.as_tensor(1 / (spec.beta or 1.0), dtype="float64"), 0.0
     if spec.learns_beta:
-        s0 = solution.rounding_sd * np.sqrt(len(y))
-        power = hyperpriors.SMOOTH_BETA_SHAPE if spec.prior == "smooth" else 0.0
-        variance = 1 / beta_prior("beta", s0, solution.mode.beta, power)
-    extra = 0.0
+        s0, shape = solution.rounding_sd * np.sqrt(len(y)), hyperpriors.beta_shape(spec)
+        variance = 1 / beta_prior("beta", s0, solution.mode.beta, -0.5 if spec.x_prior else shape)
     if sigma is not None and spec.sigma_mode == "extra":
         extra = pm.HalfCauchy("extra_sd", hyperpriors.scatter_scale(y, sigma)) ** 2
     if sigma is not None and sigma.ndim == 2:
-        cov = variance * sigma + extra * np.eye(len(y))
-        pm.MvNormal("t", curve, cov=cov, observed=y, dims="obs")
+        pm.MvNormal(
+            "t", curve, cov=variance * sigma + extra * np.eye(len(y)), observed=y, dims="obs"
+        )
+        return
+    sd = pt.sqrt(variance * (np.ones(len(y)) if sigma is None else sigma**2) + extra)
+    if spec.noise == "robust":
+        nu = pm.LogNormal("nu", *hyperpriors.LOG_DOF)
+        pm.StudentT("t", nu=nu, mu=curve, sigma=sd, observed=y, dims="obs")
+    elif spec.noise == "correlated":
+        centre, doubt = hyperpriors.length_prior(len(y))
+        unit = solution.posterior.basis.half_width
+        length = pm.LogNormal("length", centre + np.log(unit), doubt) / unit
+        correlation = pt.exp(-abs(pt.as_tensor(u)[:, None] - u) / length)
+        pm.MvNormal("t", curve, cov=pt.outer(sd, sd) * correlation, observed=y, dims="obs")
+    elif spec.noise == "varying":
+        series = chebyshev.chebvander(u, len(hyperpriors.PROFILE_SD))[:, 1:]
+        pm.modelcontext(None).add_coord("degree", np.arange(1, series.shape[1] + 1))
+        profile = pm.Normal("noise_profile", 0, hyperpriors.PROFILE_SD, dims="degree")
+        sd = sd * pt.exp((series - series.mean(axis=0)) @ profile)
+        pm.Normal("t", curve, sd, observed=y, dims="obs")
     else:
-        stated = 1.0 if sigma is None else sigma**2
-        pm.Normal("t", curve, pt.sqrt(variance * stated + extra), observed=y, dims="obs")
+        pm.Normal("t", curve, sd, observed=y, dims="obs")

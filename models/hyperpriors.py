@@ -1,4 +1,4 @@
-"""The priors on the two precisions, shared by the textbook model and the fast one.
+"""The priors on the precisions and the noise, shared by every form of a model.
 
 α ~ Gamma(½, ½s²), with s the size of y, and p(β) ∝ β⁻¹ exp(−β s₀²/2), with s₀ the rounding error
 of y. Both are conjugate and unit-free, and neither has a hard wall.
@@ -8,6 +8,7 @@ import numpy as np
 
 from bayescurve.models.arrays import EPS, Floats
 from bayescurve.models.reduction import standard_deviations
+from bayescurve.models.spec import Spec
 
 ALPHA_SHAPE = 0.5
 ALPHA_RATE = 0.5  # in units of s²
@@ -15,6 +16,21 @@ ALPHA_RATE = 0.5  # in units of s²
 # Under the smooth prior p(β) has the further factor β^this. With few rows a high order passes
 # through every point, and a prior that is flat in ln β would put much of its weight there.
 SMOOTH_BETA_SHAPE = -0.25
+
+# Gaussian priors, as (mean, standard deviation), on the parameters of the other noise models.
+LOG_DOF = (float(np.log(8)), 1.5)
+LOG_POPULATION_SD = (float(np.log(0.5)), 1.5)  # of the true x, where the data span [−1, 1]
+PROFILE_SD = 1.2 * 0.5 ** np.arange(6)  # of the Chebyshev terms of the log noise level
+
+
+def beta_shape(spec: Spec) -> float:
+    """The further power of β in its prior."""
+    return SMOOTH_BETA_SHAPE if spec.prior == "smooth" else 0.0
+
+
+def length_prior(rows: int) -> tuple[float, float]:
+    """The Gaussian prior on ln(correlation length in u): ±1σ spans the spacing to the range."""
+    return float(np.log(2 / np.sqrt(rows))), float(np.log(rows) / 2)
 
 
 def rounding_error(norm: float) -> float:

@@ -12,7 +12,7 @@ from bayescurve.models.fourier import Fourier
 from bayescurve.models.polynomials import Polynomial, Surface
 from bayescurve.models.problem import pose
 from bayescurve.models.reduction import reduce
-from bayescurve.models.scatter import pose_with_scatter
+from bayescurve.models.settings import pose_correlated, pose_with_scatter
 from bayescurve.models.solution import Solution
 from bayescurve.models.spec import Spec
 from bayescurve.models.spline import Spline
@@ -20,12 +20,23 @@ from bayescurve.models.transforms import TRANSFORMS
 
 
 def infer(
-    x: Floats, y: Floats, sigma: Floats | None, spec: Spec, basis: Basis | None = None
+    x: Floats,
+    y: Floats,
+    sigma: Floats | None,
+    spec: Spec,
+    basis: Basis | None = None,
+    x_sigma: Floats | None = None,
 ) -> Solution:
     """Fit validated data; `sigma` holds (N,) standard deviations or an (N, N) covariance."""
     basis = basis or make_basis(x, spec)
     target, sigma = transformed(y, sigma, spec)
-    if sigma is not None and spec.sigma_mode == "extra":
+    if spec.needs_sampling:
+        from bayescurve.models import sampled
+
+        solution = sampled.solve(sampled.prepare(basis, x, target, sigma, x_sigma, spec))
+    elif spec.noise == "correlated":
+        solution = solve(pose_correlated(basis, x, target, sigma, spec))
+    elif sigma is not None and spec.sigma_mode == "extra":
         solution = solve(pose_with_scatter(basis, x, target, sigma, spec))
     else:
         solution = solve(pose(basis, reduce(basis, x, target, sigma), spec))
@@ -33,6 +44,17 @@ def infer(
         return solution
     log_jacobian = np.log(np.abs(TRANSFORMS[spec.y_transform].slope(y))).sum()
     return replace(solution, log_evidence=solution.log_evidence + float(log_jacobian))
+
+
+def with_chosen_noise(x: Floats, y: Floats, sigma: Floats | None, spec: Spec) -> Spec:
+    """`spec` with the noise model that the data want, if it is one that leaves that choice open."""
+    is_default = spec.prior == "smooth" and spec.engine == "nuts" and spec.beta is None
+    if not is_default or spec.x_prior or spec.sigma_mode == "extra" or np.ndim(sigma) == 2:
+        return spec
+    from bayescurve.models.noise_choice import choose, with_noise
+
+    kind, odds = choose(make_basis(x, spec), x, *transformed(y, sigma, spec), spec)
+    return spec if kind == "gaussian" else replace(with_noise(spec, kind, x), noise_odds=odds)
 
 
 def transformed(y: Floats, sigma: Floats | None, spec: Spec) -> tuple[Floats, Floats | None]:

@@ -10,7 +10,7 @@ has a Gamma distribution, and its integral is the integrand at its peak times a 
 
 from dataclasses import dataclass, replace
 from math import lgamma
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -49,6 +49,8 @@ class Marginal:
     beta_shape: Any
     beta_base: Any
     beta_slope: Any
+
+    RANKS: ClassVar = {"s2": 2, "z2": 2, "rss": 1, "log_weight": 1}
 
     def take(self, chosen: Any) -> "Marginal":
         s2, z2 = self.s2[chosen], self.z2[chosen]

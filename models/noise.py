@@ -51,3 +51,9 @@ class Noise:
             series = chebyshev.chebvander(np.clip(u, -1, 1), self.profile.shape[1] - 1)
             variance = variance * np.exp(2 * series @ self.profile.T)
         return np.sqrt(variance if self.extra is None else variance + self.extra)
+
+
+def join(parts: list[Noise]) -> Noise:
+    """The components of several, one after another."""
+    names = [name for name, value in vars(parts[0]).items() if value is not None]
+    return Noise(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in names})

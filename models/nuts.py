@@ -60,14 +60,19 @@ def compile_density(build: Callable[[], Any]) -> Callable[..., Callable[[Floats]
     return bind
 
 
-def sample(build: Callable[[], Any], data: Mapping[str, Any], size: int, spec: Spec) -> Chains:
-    """Draw z, of length `size` and roughly standard normal, from the model that `build` makes."""
+def sample(
+    build: Callable[[], Any], data: Mapping[str, Any], size: int, spec: Spec, *, heavy: bool = False
+) -> Chains:
+    """Draw z, of length `size` and roughly standard normal, from the model that `build` makes.
+
+    A `heavy` model is run again only for a fault, and not for a few more effective draws.
+    """
     density = compile_density(build)(data)
     density(np.zeros(size))  # Numba loads on the first call, which Ctrl-C can stop only here
     seeds = np.random.SeedSequence(spec.seed).generate_state(len(ATTEMPTS))
     for attempt, (seed, (accept, thin)) in enumerate(zip(seeds, ATTEMPTS, strict=True), 1):
         chains = Chains(*_run(density, size, spec, int(seed), accept, thin), attempt)
-        if _converged(chains):
+        if _converged(chains, *((1.01, 0.125) if heavy else (1.006, 0.3))):
             break
     return chains
 
@@ -116,12 +121,12 @@ def _run(
     return blocks(draws, "z")[:, :, -1], kept
 
 
-def _converged(chains: Chains) -> bool:
-    """No divergence, R-hat below 1.01 with room to spare, and 0.3 effective draws for each kept."""
+def _converged(chains: Chains, rhat: float, share: float) -> bool:
+    """No divergence, R-hat below `rhat`, and `share` of an effective draw for each kept."""
     count, draws, _ = chains.z.shape
     z = np.moveaxis(chains.z, 2, 0)
     if chains.stats["diverging"].any():
         return False
     halves = z if count > 1 else z[:, 0, : draws // 2 * 2].reshape(len(z), 2, -1)
-    mixed = array_stats.rhat(halves).max() < 1.006
-    return bool(mixed and array_stats.ess(z, method="bulk").min() >= 0.3 * count * draws)
+    mixed = array_stats.rhat(halves).max() < rhat
+    return bool(mixed and array_stats.ess(z, method="bulk").min() >= share * count * draws)

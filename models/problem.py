@@ -71,7 +71,7 @@ def pose(basis: Basis, reduced: Reduced, spec: Spec) -> Problem:
         beta=None if known_sd is None else (scale / known_sd) ** 2,
         alpha_shape=hyperpriors.ALPHA_SHAPE,
         alpha_rate=hyperpriors.ALPHA_RATE,
-        beta_shape=hyperpriors.SMOOTH_BETA_SHAPE if spec.prior == "smooth" else 0.0,
+        beta_shape=hyperpriors.beta_shape(spec),
         s0=s0 / scale,
     )
     prior = candidates(basis, spec, scale)

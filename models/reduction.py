@@ -40,7 +40,7 @@ def reduce(basis: Basis, x: Floats, y: Floats, sigma: Floats | None = None) -> R
     if sigma is not None and sigma.ndim == 2:
         lower = np.linalg.cholesky(sigma)
         rows = solve_triangular(lower, np.column_stack([basis.columns(x), y]), lower=True)
-        return Reduced(fold(triangle, rows), len(y), float(np.log(np.diag(lower)).sum()))
+        return reduce_rows(rows, float(np.log(np.diag(lower)).sum()))
     block = np.empty((0, width))
     for start in range(0, len(y), BLOCK):
         part = slice(start, start + BLOCK)
@@ -52,6 +52,22 @@ def reduce(basis: Basis, x: Floats, y: Floats, sigma: Floats | None = None) -> R
             block /= sigma[part, None]
         triangle = fold(triangle, block)
     return Reduced(triangle, len(y), 0.0 if sigma is None else float(np.log(sigma).sum()))
+
+
+def reduce_chain(basis: Basis, x: Floats, y: Floats, sigma: Floats, decay: Floats) -> Reduced:
+    """Reduce rows in order of x, where row i + 1 has the correlation ρ = exp(−decay_i) with row i.
+
+    Then e_(i+1) = ρ e_i + √(1 − ρ²) · (fresh noise), so one subtraction makes the rows independent.
+    """
+    rows = np.asfortranarray(np.column_stack([basis.columns(x), y]) / sigma[:, None])
+    fresh = np.sqrt(-np.expm1(-2 * decay))
+    rows[1:] = (rows[1:] - np.exp(-decay)[:, None] * rows[:-1]) / fresh[:, None]
+    return reduce_rows(rows, float(np.log(sigma).sum() + np.log(fresh).sum()))
+
+
+def reduce_rows(rows: Floats, log_det: float) -> Reduced:
+    """Reduce (N, K + 1) rows that are whitened already."""
+    return Reduced(fold(np.zeros((rows.shape[1],) * 2, order="F"), rows), len(rows), log_det)
 
 
 def standard_deviations(sigma: Floats) -> Floats:

@@ -11,6 +11,8 @@ type Prior = Literal["smooth", "ridge", "flat"]
 type SigmaMode = Literal["absolute", "relative", "extra"]
 type BasisName = Literal["polynomial", "spline", "fourier"]
 type TransformName = Literal["log", "sqrt", "reciprocal"]
+type NoiseName = Literal["gaussian", "robust", "varying", "correlated"]
+type XPrior = Literal["population", "flat"]
 type Engine = Literal["nuts", "exact"]
 
 
@@ -30,6 +32,10 @@ class Spec:
         (x₀, y₀), with x₀ as a number on the fit's axis, or a tuple of them for several inputs.
     powers
         The only powers of x in use, rising; the last is the order.
+    noise_odds
+        If the data chose the noise model, the log odds for it over Gaussian noise.
+    x_prior
+        The prior on the true x, or None where x has no errors.
     """
 
     order: int | None = None
@@ -44,6 +50,9 @@ class Spec:
     powers: tuple[int, ...] | None = None
     x_transform: TransformName | None = None
     y_transform: TransformName | None = None
+    noise: NoiseName = "gaussian"
+    noise_odds: float | None = None
+    x_prior: XPrior | None = None
     engine: Engine = "nuts"
     draws: int = 1000
     chains: int = 4
@@ -69,6 +78,11 @@ class Spec:
             return None
         level = TRANSFORMS[self.y_transform].forward(np.array(self.through[1]))
         return self.through[0], float(level)
+
+    @property
+    def needs_sampling(self) -> bool:
+        """Whether the likelihood has no reduced form, so that a draw costs O(N)."""
+        return self.noise in ("robust", "varying") or self.x_prior is not None
 
     @property
     def learns_alpha(self) -> bool:

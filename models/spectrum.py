@@ -33,8 +33,8 @@ class Spectrum:
     s, z : (C, F + P)
     rss : (C,)
         The sum of squares that no direction explains.
-    extra : (C,)
-        The variance that the candidate adds to every stated sigma's.
+    setting : (C,)
+        The candidate's extra scatter or correlation length, where the model has one.
     """
 
     n_flat: int
@@ -46,7 +46,7 @@ class Spectrum:
     s: Floats
     z: Floats
     rss: Floats
-    extra: Floats
+    setting: Floats
 
     def take(self, chosen: Any) -> "Spectrum":
         return replace(self, **{name: getattr(self, name)[chosen] for name in _PER_CANDIDATE})

@@ -20,6 +20,11 @@ LEAST_ORDER = 3
 POWERS = (1.0, 2.0, 3.0, 5.0)
 
 
+def usual_order(rows: int) -> int:
+    """Fine enough that the penalty, and not the knots, sets the smoothness."""
+    return int(np.clip(rows // 2, 20, 100))
+
+
 @dataclass(frozen=True)
 class Spline(Basis):
     """order + 1 columns over order − 2 equal pieces, reported as a cubic plus |x − knot|³ terms."""

@@ -10,7 +10,7 @@ good ones only make p(z) simple. It is the Warp-U map of Wang, Jones and Meng (2
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class Windows:
     centre: Any
     width: Any
     log_share: Any
+
+    RANKS: ClassVar = {"centre": 1, "width": 1, "log_share": 1}
 
     def log_terms(self, t: Any, xp: Any = np) -> Any:
         """(…, J) the log density of each window at t, less ½ ln 2π."""
