@@ -15,7 +15,7 @@ x, t = np.loadtxt(Path(__file__).with_name("bishop.csv"), delimiter=",", skiprow
 alpha, beta = 5e-3, 11.1
 
 with bc.textbook_model(x, t, order=3, alpha=alpha, beta=beta):
-    trace = pm.sample(chains=4, cores=1, random_seed=0)
+    trace = pm.sample(4000, chains=4, cores=1, random_seed=0)
 
 # With α and β fixed the posterior is Gaussian, and its mean is the ridge solution at λ = α/β.
 summary = az.summary(trace, round_to=3)

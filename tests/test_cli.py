@@ -131,6 +131,15 @@ def test_stated_errors(noise, error, run):
     assert result["coefficient_errors"][1] == pytest.approx(error, abs=1e-6)
 
 
+@pytest.mark.parametrize("x_sigma", ["jitter", "36min"])
+def test_errors_in_dates_are_durations(x_sigma, run):
+    days = pd.date_range("2024-01-01", periods=6)
+    pd.read_csv("line.csv").assign(x=days, jitter="00:36:00").to_csv("line.csv", index=False)
+    args = ["--x-sigma", x_sigma, "--x-prior", "flat", "--order", 1, "--draws", 200]
+    run("fit", "line.csv", *args, "--no-report")
+    assert bc.load("line/fit.nc")._fitted.data.x_sigma.tolist() == pytest.approx([0.025] * 6)
+
+
 def test_every_keyword_of_fit_has_a_flag():
     keywords = set(inspect.signature(bc.fit).parameters) - {"x", "y", "data", "progress"}
     assert keywords == set(flags.KEYWORDS) - {"covariance"}

@@ -26,6 +26,9 @@ FITS = {
     "default": {},
     "nuts": {"engine": "nuts"},
     "nuts on the weights": {"engine": "nuts", "order": 3, "alpha": 0.1, "beta": 400.0},
+    "robust": {"engine": "nuts", "noise": "robust", "order": 4},
+    "varying": {"engine": "nuts", "noise": "varying", "order": 4},
+    "correlated": {"engine": "nuts", "noise": "correlated", "order": 4},
     "flat": {"order": 3, "prior": "flat"},
     "ridge through": {"alpha": 0.1, "through": (0, 2)},
     "spline": {"basis": "spline"},
@@ -84,8 +87,11 @@ def test_a_loaded_fit_gives_identical_answers(options, tmp_path):
         lambda f: f.curve_draws(x),
         lambda f: f.coefficients,
         lambda f: f.covariance,
-        lambda f: (f.equation(), f.noise_sd, f.x_range, f.log_evidence),
+        lambda f: f.residuals,
+        lambda f: (f.summary(), f.checks, f.equation(), f.noise_sd, f.x_range, f.log_evidence),
     ]
+    if options is FITS["default"] or "noise" in options:
+        questions += [lambda f: f.solve(2.5), lambda f: f.derivative(x), lambda f: f.extrema()]
     for question in questions:
         assert_same(question(fit), question(loaded))
     assert fit.idata.identical(loaded.idata)

@@ -1,6 +1,7 @@
 """The jobs `fit` and `report`."""
 
 import sys
+import warnings
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +19,7 @@ from bayescurve.columns import axis_of
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
 from bayescurve.result import Fit
-from bayescurve.tables import Table, read_points, read_table
+from bayescurve.tables import Table, read_table
 
 GRID = 201
 
@@ -32,7 +33,7 @@ def fit(args: Namespace) -> None:
         args.file,
         x=args.x or (),
         y=args.y,
-        extra=values.sigma_column(args.sigma),
+        extra=values.sigma_column(args.sigma) | values.sigma_column(args.x_sigma, "x_sigma"),
         **flags.given(args, flags.READER),
     )
     axis = axis_of([table.frame[name] for name in table.x])
@@ -71,9 +72,11 @@ def report(args: Namespace) -> None:
 def _keywords(args: Namespace, table: Table, axis: Axis) -> dict[str, Any]:
     """The keywords of `bayescurve.fit`. Some flags can be read only once the table is known."""
     keywords = flags.given(args, flags.KEYWORDS)
-    keywords["sigma"] = values.sigma_values(args.sigma, table)
+    for role, unit in (("sigma", None), ("x_sigma", axis.unit)):
+        if role in keywords:
+            keywords[role] = values.sigma_values(keywords[role], table, role, unit)
     if keywords.pop("covariance", None) is not None:
-        keywords["sigma"] = _covariance(args, len(table.frame))
+        keywords["sigma"] = _covariance(Path(args.covariance), len(table.frame))
     if args.through is not None:
         x0, y0 = args.through
         keywords["through"] = values.typed(x0, axis), values.typed(y0, Axis())
@@ -82,13 +85,20 @@ def _keywords(args: Namespace, table: Table, axis: Axis) -> dict[str, Any]:
     return keywords
 
 
-def _covariance(args: Namespace, count: int) -> Floats:
-    columns = [f"column {j + 1}" for j in range(count)]
+def _covariance(path: Path, count: int) -> Floats:
+    """Bare numbers. The table reader weighs each column apart, which is slow for thousands."""
+    needed = f"--covariance needs {count} × {count} numbers with commas or blanks between them"
     try:
-        table = read_points(args.covariance, columns=columns, dates="none", decimal=args.decimal)
-    except InputError as error:
-        raise InputError(f"--covariance needs {count} × {count} numbers: {error}") from error
-    return np.asarray(table.frame)
+        lines = path.read_text("utf-8-sig").replace(",", " ").splitlines()
+        with warnings.catch_warnings(action="ignore"):  # of an empty file, refused below
+            matrix = np.loadtxt(lines, ndmin=2)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{needed}: {str(error).partition('; use')[0]}") from error
+    if matrix.shape != (count, count):
+        raise InputError(f"{needed}, but {str(path)!r} has {len(matrix)} × {matrix.shape[1]}")
+    if count == 1:
+        raise InputError("a single row has no covariance with another: give --sigma")
+    return matrix
 
 
 def _points(args: Namespace, axis: Axis) -> pd.DataFrame | None:

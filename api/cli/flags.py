@@ -41,12 +41,17 @@ CURVE: Flags = {
     "alpha": _value("A", float, help="fix the precision of the ridge prior"),
 }
 NOISE: Flags = {
+    "noise": _one_of(
+        "auto", "gaussian", "robust", "varying", "correlated", help="by default, the data decide"
+    ),
     "sigma": _value("COL|NUMBER", help="the standard deviations of y"),
-    "covariance": _value("FILE", help="the covariance of y, as a table of N rows and N columns"),
+    "covariance": _value("FILE", help="the covariance of y, as N lines of N numbers"),
     "sigma_mode": _one_of(
         "absolute", "relative", "extra", help="take them as given, learn a factor, or add scatter"
     ),
     "beta": _value("B", float, help="fix the precision of the noise"),
+    "x_sigma": _value("COL|NUMBER", help="the standard deviations of x; for times, durations"),
+    "x_prior": _one_of("population", "flat", help="the prior of the true x, with --x-sigma"),
 }
 ENGINE: Flags = {
     "engine": _one_of("nuts", "exact", help="sample by MCMC (default), or integrate (quicker)"),

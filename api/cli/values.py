@@ -28,15 +28,15 @@ def number(text: str) -> float | None:
     return None
 
 
-def duration(text: str) -> pd.Timedelta:
-    """A length of time. It must state its unit: pandas takes a bare number as nanoseconds."""
+def duration(text: str) -> pd.Timedelta | None:
+    """The length of time that `text` spells, if it does. A bare number has no unit, so is none."""
     with suppress(KeyError, ValueError, OverflowError):
         if re.fullmatch(r"-?\d+:\d\d:\d\d(\.\d+)?", text):
             return pd.Timedelta(text)
         if found := re.fullmatch(r"(.*?)\s*([a-z]+)", text.lower()):
             seconds = SECONDS[_UNITS.get(found[2], found[2].removesuffix("s"))]
             return pd.Timedelta(seconds=float(found[1]) * seconds)
-    raise InputError(f"{text!r} is not a duration such as 90min, '2.5 days' or 01:30:00")
+    return None
 
 
 def typed(text: str, axis: Axis) -> Any:
@@ -44,7 +44,9 @@ def typed(text: str, axis: Axis) -> Any:
     if axis.origin is not None:
         return _date(text, axis.origin.tz)
     if axis.unit is not None:
-        return duration(text)
+        if (length := duration(text)) is None:
+            raise InputError(f"{text!r} is not a duration such as 90min, '2.5 days' or 01:30:00")
+        return length
     numbers, count = [number(part) for part in text.split(",")], len(axis.names)
     if len(numbers) == count and None not in numbers:
         return numbers if count > 1 else numbers[0]
@@ -91,15 +93,17 @@ def _checked(frame: pd.DataFrame, axis: Axis, transform: str | None) -> pd.DataF
 
 
 def sigma_column(text: str | None, role: str = "sigma") -> dict[str, str]:
-    """The further column to read, where a flag names one and not a number."""
-    return {} if text is None or number(text) is not None else {role: text}
+    """The further column to read, where a flag names one and not a number or a duration."""
+    return {} if text is None or (number(text), duration(text)) != (None, None) else {role: text}
 
 
-def sigma_values(text: str | None, table: Table | None, role: str = "sigma") -> Any:
-    """What such a flag gives: nothing, its number, or its column."""
+def sigma_values(
+    text: str | None, table: Table | None, role: str = "sigma", unit: str | None = None
+) -> Any:
+    """What such a flag gives: nothing, its column, or one value, which is a duration if `unit`."""
     if table is not None and role in table.extra:
         return table.frame[table.extra[role]]
-    return None if text is None else typed(text, Axis())
+    return None if text is None else typed(text, Axis(unit=unit))
 
 
 def sources(*names: str | Path | None) -> list[Path | int]:
