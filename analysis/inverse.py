@@ -10,14 +10,14 @@ import pandas as pd
 from bayescurve.analysis import bands
 from bayescurve.analysis.calculus import draw_quantiles, summary_columns
 from bayescurve.analysis.fitted import Fitted
-from bayescurve.analysis.roots import Branch, Readings, averaged, branches
+from bayescurve.analysis.roots import LEAST_PROBABILITY, Branch, Readings, averaged, branches
 from bayescurve.analysis.survey import MOST_PERIODS, Run, Survey, clear_runs, cross, runs, survey
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.errors import InputError
 from bayescurve.models.mixture import summary_probs
-from bayescurve.models.transforms import TRANSFORMS
 from bayescurve.models.posterior import Posterior
 from bayescurve.models.quasi import even_draws
+from bayescurve.models.transforms import TRANSFORMS
 
 BLOCK = 4096  # readings solved at once
 
@@ -48,7 +48,7 @@ def solve(
         parts = branches(nodes, posterior, None, prob)
     else:
         parts = branches(nodes, averaged(posterior, readings, fitted.spec.seed), sigmas, prob)
-    reading, u, probability, may_turn = _solutions(parts, asked, prob)
+    reading, u, probability, may_turn = _solutions(nodes, parts, asked, prob)
 
     values = summary_columns(posterior.basis.unscaled(u))
     none, unbounded = np.isnan(u[:, 0]), np.isinf(u[:, 3:]).sum(axis=1)
@@ -94,7 +94,7 @@ def _noise(
 
 
 def _solutions(
-    parts: list[Branch], asked: Readings, prob: float
+    nodes: Survey, parts: list[Branch], asked: Readings, prob: float
 ) -> tuple[Ints, Floats, Floats, Flags]:
     """For every row: its reading, (5,) quantiles of u, its probability, and if it may turn back."""
     count, rows = len(asked.y), []
@@ -109,7 +109,11 @@ def _solutions(
     (left,) = np.nonzero(~solved)
     rows.append((left, np.full((len(left), 5), np.nan), in_range[left], solved[left]))
     reading, u, probability, may_turn = map(np.concatenate, zip(*rows, strict=True))
-    return reading, u, probability, may_turn
+    # A root that is all but surely outside the range is listed only for want of a better one.
+    outside = (u[:, 0] < nodes.u[nodes.first]) | (u[:, 0] > nodes.u[nodes.last])
+    faint = outside & np.isfinite(u[:, 0]) & (probability < LEAST_PROBABILITY)
+    keep = ~(faint & np.isin(reading, reading[~faint]))
+    return reading[keep], u[keep], probability[keep], may_turn[keep]
 
 
 def extrema(fitted: Fitted, prob: float) -> pd.DataFrame:

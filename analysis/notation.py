@@ -33,12 +33,17 @@ class Notation:
         mantissa, _, exponent = text.partition("e")
         return mantissa.removesuffix(".0") + (rf"\times 10^{{{int(exponent)}}}" if exponent else "")
 
+    def over(self, value: str, divisor: float) -> str:
+        """A quotient. LaTeX writes a large or small number as a product, which needs brackets."""
+        text = self.number(divisor)
+        return f"{value}/({text})" if "times" in text else f"{value}/{text}"
+
     def transform(self, name: str | None, value: str) -> str:
         if name == "log":
             return self.log.format(value)
-        return {"sqrt": f"({self.power.format(value, 0.5)})", "reciprocal": f"(1/{value})"}.get(
-            name or "", value
-        )
+        # In C, a whole 1 over an integer x would be 0.
+        forms = {"sqrt": self.power.format(value, 0.5), "reciprocal": f"{self.number(1)}/{value}"}
+        return value if name is None else f"({forms[name]})"
 
     def inverse(self, name: str | None, value: str) -> str:
         if name == "log":
@@ -50,7 +55,7 @@ class Notation:
     def shifted(self, value: str, origin: float, unit: float) -> str:
         if origin:
             value = f"({value} {'-' if origin > 0 else '+'} {self.number(abs(origin))})"
-        return value if unit == 1 else f"({value}/{self.number(unit)})"
+        return value if unit == 1 else f"({self.over(value, unit)})"
 
     def term(self, term: Term, inputs: list[str], origin: list[float], unit: list[float]) -> str:
         """A term of the (transformed) inputs; empty for the constant."""
@@ -62,7 +67,7 @@ class Notation:
             harmonic, period = term.value
             factors = [self.two_pi, *([str(harmonic)] if harmonic > 1 else []), inputs[0]]
             wave: str = getattr(self, term.kind)
-            return wave.format(f"{self.times.join(factors)}/{self.number(period)}")
+            return wave.format(self.over(self.times.join(factors), period))
         bases = map(self.shifted, inputs, origin, unit)
         powers = zip(bases, term.value, strict=True)
         return self.times.join(b if p == 1 else self.power.format(b, p) for b, p in powers if p)

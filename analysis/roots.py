@@ -173,7 +173,7 @@ class Branch:
         ends = np.where(self.closed, self.u[[0, -1]], [-np.inf, np.inf])
         u, inside = np.where(before < 0, ends[0], ends[1]), (before >= 0) & (after < size)
         u[inside] = self._in_cell(before[inside], excess(before)[inside], excess(after)[inside])
-        return u
+        return np.asarray(u)
 
     @cached_property
     def _guide(self) -> Floats:

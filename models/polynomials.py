@@ -13,6 +13,8 @@ from bayescurve.models.basis import Basis, Term
 from bayescurve.models.errors import InputError
 from bayescurve.models.shapes import polynomial_roots
 
+LARGEST_DECADE = 280  # of a power of x, and so of its coefficient
+
 
 def exponents(inputs: int, order: int) -> Ints:
     """(K, D) the power of each input in each monomial, by rising total degree."""
@@ -50,6 +52,12 @@ class Polynomial(Basis):
         return matrix
 
     def from_terms(self, order: int) -> Floats:
+        reach = abs(self.centre) + self.half_width
+        if abs(np.log10(reach)) * order > LARGEST_DECADE:
+            raise InputError(
+                f"x^{order} is beyond the range of floating-point numbers for x near {reach:.3g}: "
+                "change the units of x, or use lower powers"
+            )
         # u T_j = (T_{j+1} + T_{j−1})/2 and u T₀ = T₁: no term cancels, as they would in an inverse.
         times_u = (np.eye(order + 1, k=1) + np.eye(order + 1, k=-1)) / 2
         times_u[1:2, 0] = 1.0
