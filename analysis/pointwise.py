@@ -1,5 +1,7 @@
 """For every draw and row: the reading's log density given all the others, and a new reading."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import special
 
@@ -79,7 +81,7 @@ def _from_neighbours(
         precision += rho**2 / (1 - rho**2)
         pull += rho / (1 - rho**2) * standardised(other)
     noise, chain = rng.standard_normal(own.shape), np.argsort(place)
-    for before, row in zip(chain, chain[1:], strict=False):
+    for before, row in pairwise(chain):
         rho = np.exp(-abs(u[rows[row]] - u[rows[before]]) / length)
         noise[row] = rho * noise[before] + np.sqrt(1 - rho**2) * noise[row]
     return (own * precision - pull) / np.sqrt(precision), precision**-0.5, noise

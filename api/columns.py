@@ -73,6 +73,10 @@ def as_times(column: pd.Series) -> pd.Series | None:
         zone = pd.Timestamp(first).tz
         times = pd.to_datetime(column, errors="coerce", format="ISO8601", utc=True)
         times = times.dt.tz_convert(zone)
+        # Read as UTC, a time without a zone would be hours away from its neighbours with one.
+        zoned = column.astype(str).str.contains(r":\d\d(?:\.\d+)?\s*(?:Z|[+-]\d\d(?::?\d\d)?)$")
+        mixed = (zoned != (zone is not None)) & times.notna()
+        refuse(column, mixed, "differs from the first row in having a time zone or not")
     else:
         return None
     refuse(column, times.isna() & column.notna(), "is not a date or time like the first one")

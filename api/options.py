@@ -19,7 +19,7 @@ from bayescurve.models.transforms import TRANSFORMS
 
 MAX_CHAINS = 64
 MAX_TERMS = 500
-LEAST_NOISE_ROWS, MAX_SAMPLED_ROWS = 5, 50_000
+MAX_SAMPLED_ROWS = 50_000
 USUAL_TERMS = 126  # in several inputs, the automatic order stops at this many terms
 
 
@@ -142,6 +142,7 @@ def _with_noise(spec: Spec, data: Dataset, noise: Any, x_prior: Any) -> Spec:
     spec = replace(spec, x_prior=x_prior if blurred else None)
     spec = with_noise(spec, "gaussian" if plain else noise, data.x)
     model = "x_sigma" if blurred else f"noise={noise!r}"
+    least = 15 if noise == "varying" else 5
     _refuse(
         {
             f"x_sigma cannot go with noise={noise!r}": blurred and not plain,
@@ -150,7 +151,8 @@ def _with_noise(spec: Spec, data: Dataset, noise: Any, x_prior: Any) -> Spec:
                 blurred and spec.x_transform == "sqrt" and not data.x.all()
             ),
             f"{model} needs a single x": data.x.ndim > 1 and noise != "robust",
-            f"{model} cannot go with a covariance matrix": np.ndim(data.sigma) == 2,
+            f"{model} cannot go with a covariance matrix": data.sigma is not None
+            and data.sigma.ndim == 2,
             f"{model} cannot go with sigma_mode='extra'": spec.sigma_mode == "extra"
             and not blurred,
             f"{model} has no closed form: use engine='nuts'": (
@@ -159,8 +161,8 @@ def _with_noise(spec: Spec, data: Dataset, noise: Any, x_prior: Any) -> Spec:
             f"{model} learns the size of the noise: leave out beta, and make any sigma relative": (
                 noise == "varying" and not spec.learns_beta
             ),
-            f"{model} takes from {LEAST_NOISE_ROWS} to {MAX_SAMPLED_ROWS:,} rows, not {data.n:,}": (
-                spec.needs_sampling and not LEAST_NOISE_ROWS <= data.n <= MAX_SAMPLED_ROWS
+            f"{model} takes from {least} to {MAX_SAMPLED_ROWS:,} rows, not {data.n:,}": (
+                spec.needs_sampling and not least <= data.n <= MAX_SAMPLED_ROWS
             ),
         }
     )

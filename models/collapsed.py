@@ -45,7 +45,9 @@ def curve_model(kind: type[Likelihood]) -> Any:
     return model
 
 
-CURVE_MODELS = {kind: partial(curve_model, kind) for kind in (Robust, Varying, XErrors)}
+CURVE_MODELS: dict[type, Any] = {
+    kind: partial(curve_model, kind) for kind in (Robust, Varying, XErrors)
+}
 
 
 def _data(kind: Any) -> Any:

@@ -49,7 +49,12 @@ def infer(
 def with_chosen_noise(x: Floats, y: Floats, sigma: Floats | None, spec: Spec) -> Spec:
     """`spec` with the noise model that the data want, if it is one that leaves that choice open."""
     is_default = spec.prior == "smooth" and spec.engine == "nuts" and spec.beta is None
-    if not is_default or spec.x_prior or spec.sigma_mode == "extra" or np.ndim(sigma) == 2:
+    if (
+        not is_default
+        or spec.x_prior
+        or spec.sigma_mode == "extra"
+        or (sigma is not None and sigma.ndim == 2)
+    ):
         return spec
     from bayescurve.models.noise_choice import choose, with_noise
 

@@ -24,6 +24,7 @@ DECISIVE = float(np.log(100))
 PROMISING = 1.0  # the gain in log density, in the screen, that earns a full comparison
 CURVE_MARGIN = 5.0  # by which a spline must beat a noise model to show that it was the curve
 LEAST_ROWS = 8
+LEAST_VARYING_ROWS = 30  # with fewer, the noise level can follow single rows
 MOST_ROWS = {"robust": 2000, "varying": 2000, "correlated": 50_000}
 
 
@@ -46,7 +47,9 @@ def choose(
         elif kind == "robust" or spec.learns_beta:
             own = with_noise(free, kind, x)
             narrower = replace(basis, order=own.top_order)
-            evidence[kind] = sampled.prepare(narrower, x, y, stated, None, own).rough_evidence
+            target = sampled.prepare(narrower, x, y, stated, None, own)
+            if kind != "robust" or not _outliers_form_a_feature(target, x):
+                evidence[kind] = target.rough_evidence
     best = max(evidence, key=lambda kind: evidence[kind])
     odds = evidence[best] - evidence["gaussian"]
     if odds < DECISIVE or _is_the_curve(basis, x, y, stated, free, evidence[best]):
@@ -71,7 +74,8 @@ def _promising(
         robust = Robust.of(basis, x, y, sigma, spec)
         if _gain(robust, spec, fit) > PROMISING or _an_end_is_far(fit, x, y / sigma, spec):
             found.append("robust")
-        if x.ndim == 1 and _gain(Varying.of(basis, x, y, sigma, spec), spec, fit) > PROMISING:
+        can_vary = x.ndim == 1 and len(y) >= LEAST_VARYING_ROWS
+        if can_vary and _gain(Varying.of(basis, x, y, sigma, spec), spec, fit) > PROMISING:
             found.append("varying")
     if x.ndim == 1 and _neighbours_agree(plain, evidence, x, y, sigma):
         found.append("correlated")
@@ -112,6 +116,19 @@ def _neighbours_agree(plain: Problem, evidence: float, x: Floats, y: Floats, sig
         if integrate(replace(plain, spectrum=spectrum))[1] > evidence + DECISIVE / 2:
             return True
     return False
+
+
+def _outliers_form_a_feature(target: sampled.Target, x: Floats) -> bool:
+    """Whether the rows set aside lie side by side on one side of the curve, as a peak's would."""
+    fit = target.pilot.stand_in
+    if x.ndim > 1:
+        return False
+    side = np.sign(target.likelihood.y - fit.columns @ fit.moments[0])
+    side *= fit.variance > 6 * np.median(fit.variance)
+    by_x = np.argsort(x)
+    side, apart = side[by_x], np.diff(x[by_x]) > 0
+    pairs = np.count_nonzero((side[1:] * side[:-1] > 0) & apart)
+    return bool(pairs >= max(3, 0.6 * np.count_nonzero(side)))
 
 
 def _is_the_curve(

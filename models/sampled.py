@@ -125,7 +125,9 @@ def solve(target: Target) -> Solution:
         )
         noises.append(noise)
         probs += share.sum(axis=0)
-    drawn = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    drawn: dict[str, Any] = {
+        name: np.concatenate([part[name] for part in parts]) for name in parts[0]
+    }
     picked, noise = chosen[drawn.pop("picked")], join(noises)
     u = np.zeros((len(z), problem.spectrum.s.shape[1]))
     u[:, problem.spectrum.directions[chosen].any(axis=(0, 1))] = drawn.pop("u")
@@ -156,7 +158,8 @@ def solve(target: Target) -> Solution:
 def _variables(target: Target, drawn: dict[str, Any], picked: Ints, noise: Noise) -> dict[str, Any]:
     """The hyperparameters that were learned, in the user's units."""
     spec, problem = target.spec, target.pilot.stand_in.problem
-    log_alpha, variables = drawn.pop("alpha"), {}
+    variables: dict[str, Any] = {}
+    log_alpha = drawn.pop("alpha")
     if spec.learns_alpha:
         variables["alpha"] = user_alpha(problem, np.exp(log_alpha))
     if spec.learns_beta:

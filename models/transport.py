@@ -70,15 +70,10 @@ class Transport:
     log_precision: Any
     unused: Any
 
-    RANKS: ClassVar = {
-        "directions": 3,
-        "s2": 2,
-        "sz": 2,
-        "offset": 2,
-        "hyper_root": 2,
-    } | dict.fromkeys(
-        "penalised log_weight alpha_centre alpha_width alpha_skew hyper_centre v_shift unused".split(),
-        1,  # noqa: SIM905
+    RANKS: ClassVar = (
+        dict.fromkeys(("penalised", "log_weight", "hyper_centre", "v_shift", "unused"), 1)
+        | dict.fromkeys(("alpha_centre", "alpha_width", "alpha_skew"), 1)
+        | {"s2": 2, "sz": 2, "offset": 2, "hyper_root": 2, "directions": 3}
     )
 
     def place(self, z: Any, likelihood: Likelihood, xp: Any = np) -> Placed:

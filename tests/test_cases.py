@@ -140,6 +140,9 @@ def test_time_zones_and_durations():
     assert fit.predict(pd.Timestamp("2024-01-05 23:00", tz="UTC")).estimate[0] == near(5)
     with pytest.raises(bc.InputError, match="Europe/Berlin"):
         fit.predict("2024-01-06")
+    with pytest.raises(bc.InputError, match="row 1.*time zone"):
+        fit.predict(["2024-01-02T00:00+01:00", "2024-01-03T00:00"])
+    assert fit.predict(["2024-01-02T00:00+01:00", "2024-01-02T23:00Z"]).estimate[1] == near(2)
     clock = bc.fit([dt.time(hour) for hour in range(10)], range(10), **LINE)
     assert clock.predict(dt.timedelta(minutes=90)).estimate[0] == near(1.5)
 
