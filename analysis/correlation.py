@@ -13,12 +13,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescurve.models.arrays import Floats, Ints
-from bayescurve.models.basis import Basis
 from bayescurve.models.inference import make_basis
 from bayescurve.models.priors import candidates
 from bayescurve.models.problem import condition, pose
 from bayescurve.models.quadrature import integrate, normalise
-from bayescurve.models.reduction import Reduced, fold
+from bayescurve.models.reduction import reduce, reduce_chain
 from bayescurve.models.spec import Spec
 
 # Equally likely in advance. Under about half the first, correlation hardly widens a band.
@@ -77,25 +76,17 @@ def correlation(x: Floats, y: Floats, sigma: Floats, spec: Spec) -> Correlation 
         x, y, sigma = x[rows], y[rows], sigma[rows]
     # Real readings that are very close still differ, so no step counts as much less than usual.
     steps = np.maximum(np.diff(x) / spacing, 1 / 3)
-    base = pose(basis, _whitened(basis, x, y, sigma, 0 * steps), spec)
+    base = pose(basis, reduce(basis, x, y, sigma), spec)
     prior, independent = candidates(basis, spec, base.scale), integrate(base)[1]
     gains = np.empty(len(NEIGHBOURS))
     for i, neighbours in enumerate(NEIGHBOURS):
-        reduced = _whitened(basis, x, y, sigma, neighbours**steps)
+        reduced = reduce_chain(basis, x, y, sigma, -np.log(neighbours) * steps)
         spectrum = condition(reduced, prior, base.scale, base.noise_unit)
         gains[i] = integrate(replace(base, spectrum=spectrum))[1] - independent
     neighbours = _peak(gains)
     log_odds = float(normalise(gains)[1] - np.log(len(gains)))
     either = independent + float(np.logaddexp(0, log_odds) - np.log(2))
     return Correlation(log_odds, neighbours, float(-spacing / np.log(neighbours)), either)
-
-
-def _whitened(basis: Basis, x: Floats, y: Floats, sigma: Floats, rho: Floats) -> Reduced:
-    rows = np.column_stack([basis.columns(x), y]) / sigma[:, None]
-    fresh = np.sqrt(1 - rho**2)
-    rows[1:] = (rows[1:] - rho[:, None] * rows[:-1]) / fresh[:, None]
-    triangle = fold(np.zeros((rows.shape[1],) * 2, order="F"), rows)
-    return Reduced(triangle, len(y), float(np.log(sigma).sum() + np.log(fresh).sum()))
 
 
 def _peak(gains: Floats) -> float:

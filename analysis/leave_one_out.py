@@ -47,10 +47,11 @@ class Scores:
 def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
     """Of every row, under a `posterior` that has seen the `used` ones."""
     x, y, sigma, n = fitted.data.x, fitted.y, fitted.stated_sigma, fitted.data.n
-    # Draws cannot tell how much of the curve's variance one row is answerable for.
-    least_free = 1e-12 if posterior.root.shape[2] else 0.25
     typical = typical_noise(posterior)
-    if n > FEW_ROWS or not posterior.root.shape[2]:
+    # Otherwise the curve's variance does not tell how much of it one row is answerable for.
+    is_linear = posterior.root.shape[2] > 0 and typical.length is None
+    least_free = 1e-12 if is_linear else 0.25
+    if n > FEW_ROWS or not is_linear:
         posterior = merged(posterior)
     rounding = 32 * EPS * np.abs(y).max()
     z, leverage, mean, noise = np.empty((4, n))
@@ -66,6 +67,8 @@ def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
             sd = spread[:, None] * np.sqrt(posterior.noise.variance / typical.variance)
         else:
             sd = posterior.noise_sd(x[part], sigma[part])
+        if fitted.data.x_sigma is not None:
+            sd = np.hypot(sd, _slope(posterior, x[part]) * fitted.data.x_sigma[part, None])
         curve = posterior.linear(rows)
         assert curve.scale is not None
         share = (curve.scale / sd) ** 2
@@ -73,6 +76,8 @@ def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
         free = np.where(used[part, None], np.maximum(1 - share, least_free), 1 + share)
         t = (target[:, None] - curve.loc) / np.sqrt(sd**2 * free + rounding**2)
         z[part] = _deviate(posterior, t, sd / np.sqrt(free), used[part, None])
+    if typical.length is not None:
+        z = _given_neighbours(posterior.basis.scaled(x) / typical.length, (y - mean) / noise)
     return Scores(z, leverage, mean, noise)
 
 
@@ -124,6 +129,13 @@ def gaussian_equivalent(t: Floats, dof: Floats) -> Floats:
     return np.asarray(-np.sign(t) * special.ndtri_exp(log_tail))
 
 
+def _slope(posterior: Posterior, x: Floats) -> Floats:
+    """(n, S) of each component's mean curve."""
+    basis, size = posterior.basis, posterior.basis.count(int(posterior.order.max()))
+    along_u = basis.scaled_slopes(basis.scaled(x))[:, :size] @ posterior.mean[:, :size].T
+    return np.asarray(along_u * basis.stretch(x)[:, None])
+
+
 def _deviate(posterior: Posterior, t: Floats, width: Floats, used: Flags) -> Floats:
     """(n,) z from (n, S) t; `width` is the scale of each component's prediction of a used row."""
     dof = np.atleast_1d(posterior.dof if posterior.noise.dof is None else posterior.noise.dof)
@@ -158,3 +170,17 @@ def _conditioning(covariance: Floats, used: Flags) -> tuple[Floats, Floats]:
     variance[used] = 1 / precision.diagonal()
     variance[~used] -= np.vecdot(across @ precision, across)
     return given_rest, np.sqrt(variance)
+
+
+def _given_neighbours(position: Floats, e: Floats) -> Floats:
+    """z = (Pe)_i/√P_ii for noise e with the correlation exp(−|Δposition|), whose P is tridiagonal.
+
+    The doubt about the curve is left out: it moves a row and its neighbours alike.
+    """
+    along, z = np.argsort(position), np.empty(len(e))
+    steps, e = np.diff(position[along], prepend=-np.inf, append=np.inf), np.pad(e[along], 1)
+    rho, fresh = np.exp(-steps), -np.expm1(-2 * np.maximum(steps, EPS))
+    diagonal = 1 / fresh[:-1] + 1 / fresh[1:] - 1
+    pull = (rho / fresh)[:-1] * e[:-2] + (rho / fresh)[1:] * e[2:]
+    z[along] = (diagonal * e[1:-1] - pull) / np.sqrt(diagonal)
+    return z

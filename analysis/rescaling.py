@@ -1,14 +1,17 @@
 """Whether the data would be a simpler curve of a transformed x."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayescurve.analysis.correlation import correlation
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.refit import log_odds, neutral
 from bayescurve.analysis.residuals import Screening
+from bayescurve.models.spec import TransformName
 from bayescurve.models.transforms import TRANSFORMS
 
+CANDIDATES: tuple[TransformName, ...] = ("log", "sqrt", "reciprocal")
 CLEAR = float(np.log(1000))
 MOST_ROWS = 5000
 
@@ -17,7 +20,7 @@ MOST_ROWS = 5000
 class BetterTransform:
     """A transform of x, the log odds in its favour, and the likeliest order with it."""
 
-    name: str
+    name: TransformName
     log_odds: float
     order: int
 
@@ -27,7 +30,7 @@ def better_transform(fitted: Fitted, screening: Screening) -> BetterTransform | 
     spec, lowest = fitted.spec, np.array(fitted.x_range[0])
     if spec.x_transform or spec.period or spec.powers or fitted.data.axis.origin is not None:
         return None
-    names = [name for name, g in TRANSFORMS.items() if name and g.allows(lowest).all()]
+    names = [name for name in CANDIDATES if TRANSFORMS[name].allows(lowest).all()]
     if not names or fitted.solution.order == 0:
         return None
     rows = fitted.some_rows(MOST_ROWS)
@@ -37,4 +40,12 @@ def better_transform(fitted: Fitted, screening: Screening) -> BetterTransform | 
         other = neutral(fitted, screening.scores, rows, x_transform=name)
         if other is not None and (gain := log_odds(other, plain)) > CLEAR:
             found.append(BetterTransform(name, gain, other.solution.order))
-    return max(found, key=lambda better: better.log_odds, default=None)
+    best = max(found, key=lambda better: better.log_odds, default=None)
+    if best is None or plain is None or not fitted.single_input:
+        return best
+    # Drifting noise has wiggles that one scale of x may happen to suit, so both are allowed it.
+    rivals = replace(plain.spec, x_transform=best.name), plain.spec
+    with_it, without = (correlation(plain.data.x, plain.y, plain.stated_sigma, s) for s in rivals)
+    if with_it is not None and without is not None:
+        best = replace(best, log_odds=with_it.log_evidence - without.log_evidence)
+    return best if best.log_odds > CLEAR else None

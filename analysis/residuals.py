@@ -79,6 +79,8 @@ def screen(fitted: Fitted) -> Screening:
         # Heavy tails make any reading plausible, so outliers are judged by the bulk of the rest.
         scaled = (fitted.y - first.curve) / first.noise
         return Screening(first, np.abs(scaled) > outlier_limit(n) * max(_spread(scaled), 1.0))
+    if fitted.posterior.noise.length is not None:
+        return Screening(first, _beyond(fitted, first, everything) & _peaks(fitted.data.x, first.z))
     if exact is None:
         return Screening(first, _beyond(fitted, first, everything))
     if np.abs(fitted.y - first.curve).max() < resolution(fitted) and first.leverage.sum() < n - 3:
@@ -106,6 +108,14 @@ def screen(fitted: Fitted) -> Screening:
         # Among many suspects too few rows may be left to convict one that stood out alone.
         out = found if attempt or found.any() else plain
     return best
+
+
+def _peaks(x: Floats, z: Floats) -> Flags:
+    """Where |z| exceeds both neighbours'. Under correlated noise an outlier raises theirs too."""
+    along, peak = np.argsort(x), np.empty(len(x), bool)
+    size = np.pad(np.abs(z[along]), 1)
+    peak[along] = (size[1:-1] >= size[:-2]) & (size[1:-1] >= size[2:])
+    return peak
 
 
 def _rescored(fitted: Fitted, out: Flags) -> Scores | None:

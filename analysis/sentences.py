@@ -18,9 +18,9 @@ MOST_TERMS = 12  # of an equation, before it is cut short
 NEXT_TERM = re.compile(r" (?=[+-] [\d.e+-]+\*)")  # the space before each term but the first
 
 NOISE_MODELS = {
-    "robust": "The noise is modelled with heavy tails (Student-t), so outliers have little pull.",
-    "varying": "The noise is modelled as changing in size along x.",
-    "correlated": "The noise is modelled as correlated between neighbours in x.",
+    "robust": "has heavy tails (Student-t), so that outliers have little pull",
+    "varying": "changes in size along x",
+    "correlated": "is correlated between neighbours in x",
 }
 
 
@@ -34,8 +34,21 @@ def verdict(review: Review) -> str:
 
 
 def noise_model(review: Review) -> str:
-    """The noise model, unless it is the plain Gaussian one."""
-    return NOISE_MODELS.get(review.fitted.posterior.noise.kind, "")
+    """The noise model and who chose it, unless it is the plain Gaussian one."""
+    spec, kind = review.fitted.spec, review.fitted.posterior.noise.kind
+    parts = []
+    if kind in NOISE_MODELS and spec.noise_odds is None:
+        parts.append(f'As noise="{kind}" asks, the noise {NOISE_MODELS[kind]}.')
+    elif kind in NOISE_MODELS and spec.noise_odds is not None:
+        parts.append(
+            f'The data chose noise="{kind}", by odds of {odds(spec.noise_odds)} over "gaussian": '
+            f"the noise {NOISE_MODELS[kind]}."
+        )
+    if kind == "robust" and (outlier := review.screening.outlier).any():
+        parts.append(f"Outlying: {named_rows(review.fitted.data.rows[outlier])}.")
+    if spec.x_prior is not None:
+        parts.append(f"The errors in x are allowed for, with a {spec.x_prior} prior on the true x.")
+    return " ".join(parts)
 
 
 def data_used(review: Review) -> str:
@@ -137,7 +150,7 @@ def noise_level(review: Review) -> str:
     fitted, size = review.fitted, f"{review.noise_sd:.3g}"
     spec, noise = fitted.spec, typical_noise(fitted.posterior)
     factor = float(np.sqrt(noise.variance[0]))
-    if spec.learns_beta and factor < 3 * fitted.solution.rounding_sd:
+    if spec.learns_beta and spec.x_prior is None and factor < 3 * fitted.solution.rounding_sd:
         return "No noise was seen: the data lie on the curve to within rounding error."
     source = {
         None: "learned from the data" if spec.beta is None else "as beta states",
@@ -146,6 +159,11 @@ def noise_level(review: Review) -> str:
         "extra": "from sigma and a learned extra scatter of "
         f"{rough(0.0 if noise.extra is None else np.sqrt(noise.extra[0]))}",
     }[spec.sigma_mode]
+    if noise.profile is not None:
+        ends = noise.scale(np.linspace(-1, 1, 41), np.ones(41))
+        source += f"; it varies {rough(ends.max() / ends.min())}-fold along x"
+    if noise.dof is not None:
+        source += f"; the tails have {rough(noise.dof[0])} degrees of freedom"
     what = "Standard deviation" if noise.dof is None else "Scale"
     return f"{what} {size} for a typical reading, {source}."
 
@@ -170,8 +188,7 @@ def priors(review: Review) -> str:
     alpha = "alpha learned" if spec.alpha is None else f"alpha = {spec.alpha:.6g}"
     parts = [
         {
-            "smooth": "Smooth: a free mean level, with higher terms expected to be smaller by "
-            "amounts that are learned",
+            "smooth": "Smooth: a free mean level, and a curve of learned size and smoothness",
             "ridge": f"Ridge: each coefficient is N(0, 1/alpha), with {alpha}",
             "flat": "Flat on the coefficients, as in least squares",
         }[spec.prior]

@@ -1,16 +1,14 @@
 """Leave-one-out z against its textbook forms, and outliers where they hide best."""
 
-from dataclasses import replace
-
 import mpmath
 import numpy as np
 import pandas as pd
 import pytest
+from checks import drift
 from scipy import stats
 
 import bayescurve as bc
 from bayescurve.analysis.leave_one_out import gaussian_equivalent
-from bayescurve.analysis.residuals import residuals
 
 
 def fit(x, y, **options):
@@ -126,14 +124,15 @@ def test_z_is_free_of_units_and_row_order():
     np.testing.assert_allclose(other, fit(x, y).residuals["z"][shuffle], atol=0.02)
 
 
-def test_heavy_tails_still_name_their_outliers():
-    x, y = wave(60)
-    fitted = fit(x, y)._fitted
-    draws = fitted.solution.draws.points
-    robust = replace(draws, noise=replace(draws.noise, dof=np.full(len(draws.weight), 2.0)))
-    spoiled = replace(fitted.data, y=y + (np.arange(60) == 9))
-    solution = replace(fitted.solution, posterior=robust, exact=None)
-    table = residuals(replace(fitted, data=spoiled, solution=solution))
-    assert table.query("outlier").index.tolist() == [9]
-    expected = stats.norm.isf(stats.t.sf(table["residual"][9] / np.sqrt(draws.noise.variance), 2))
-    assert table["z"][9] == pytest.approx(np.median(expected), abs=0.05)
+def test_correlated_noise_names_a_spike_but_not_its_neighbours():
+    x = np.linspace(0, 1, 150)
+    y = x + 0.1 * drift(np.random.default_rng(0), 150, 0.9) + 0.5 * (np.arange(150) == 50)
+    assert outliers(fit(x, y, order=1, noise="correlated")) == [50]
+
+
+def test_errors_in_x_count_as_noise_in_z():
+    rng = np.random.default_rng(0)
+    true = rng.normal(size=200)
+    x, y = true + 0.2 * rng.normal(size=200), 2 * true + 0.1 * rng.normal(size=200)
+    z = bc.fit(x, y, order=1, sigma=0.1, x_sigma=0.2, draws=200).residuals["z"]
+    assert z.std() == pytest.approx(1, abs=4 / np.sqrt(2 * 200))

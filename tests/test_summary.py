@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from checks import drift
 
 import bayescurve as bc
 from bayescurve.analysis.figures import to_error
@@ -112,6 +113,8 @@ def test_a_thermistor_is_told_to_use_log(step):
 
 def test_a_plain_curve_is_told_no_transform():
     assert "x_transform" not in said(X, Y)
+    for seed in range(3):
+        assert "x_transform" not in said(X, Y + 0.2 * drift(np.random.default_rng(seed), 60, 0.8))
 
 
 def test_users_text_cannot_command_the_terminal():

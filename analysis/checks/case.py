@@ -91,11 +91,7 @@ class Case:
     @property
     def refittable(self) -> bool:
         """Whether a Gaussian fit of `rows`, with the noise in `scores`, can speak for this one."""
-        fitted = self.fitted
-        return fitted.solution.exact is not None or fitted.posterior.noise.kind in (
-            "robust",
-            "varying",
-        )
+        return self.fitted.data.x_sigma is None and self.fitted.posterior.noise.length is None
 
     @property
     def independent(self) -> bool:

@@ -38,7 +38,9 @@ def outliers(case: Case) -> Check | None:
     sizes = listed([f"{value:.1f}" for value in z[rows[:5]]])
     verb, them = ("is an outlier", "it") if len(rows) == 1 else ("are outliers", "them")
     remedy = f'Correct or remove {them}, or use noise="robust".'
-    if case.too_stiff:
+    if not case.refittable:
+        remedy = f"Correct or remove {them}."
+    elif case.too_stiff:
         remedy = "Mend the order first: a stiff curve misses sound rows too."
     return Check(
         "outliers",
@@ -129,11 +131,13 @@ def uneven_noise(case: Case) -> Check | None:
         return Check("uneven noise", True, f"{sentence}, which is within chance.")
     if found.ratio < LEAST_UNEVENNESS:
         return Check("uneven noise", True, f"{sentence}, which is too little to matter.")
-    remedy = 'Use noise="varying", or give each row its own sigma.'
-    if not case.fitted.single_input or case.fitted.posterior.noise.kind != "gaussian":
-        remedy = "Give each row its own sigma, or try a y_transform."
+    remedy = 'use noise="varying", or give each row its own sigma'
+    if not (case.fitted.single_input and case.refittable and case.fitted.spec.noise == "gaussian"):
+        remedy = "give each row its own sigma, or try a y_transform"
     return Check(
-        "uneven noise", False, f"{sentence}, so the bands are too narrow in places. {remedy}"
+        "uneven noise",
+        False,
+        f"{sentence}, so the bands are too narrow in places. {case.advice(remedy)}",
     )
 
 
