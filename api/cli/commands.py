@@ -103,6 +103,7 @@ def _fit(parser: ArgumentParser) -> None:
     add("--no-progress", action="store_true", help="show no progress on the terminal")
     add("--at", nargs="+", action="extend", metavar="X", help="predict here, not on a grid")
     add("--points", metavar="FILE", help="predict at the x in this file")
+    add("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
     flags.declare(parser, "the curve", flags.CURVE)
     flags.declare(parser, "the noise", flags.NOISE)
     flags.declare(parser, "the computation", flags.ENGINE)
