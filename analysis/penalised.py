@@ -40,9 +40,9 @@ class Penalised:
 
 
 def penalised(fitted: Fitted, x: Floats) -> Penalised | None:
-    """None for a model that is not linear and Gaussian, whose MAP is no sum of squares."""
+    """None unless the model is linear with plain Gaussian noise, as ridge regression assumes."""
     solution, spec, basis = fitted.solution, fitted.spec, fitted.posterior.basis
-    if solution.exact is None:
+    if solution.exact is None or fitted.posterior.noise.kind != "gaussian":
         return None
     lam = solution.mode.alpha / solution.mode.beta
     if spec.prior == "smooth":

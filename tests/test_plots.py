@@ -1,6 +1,7 @@
 """The figures show the numbers that the fit returns, and leave the user's Matplotlib alone."""
 
 import io
+from dataclasses import replace
 
 import matplotlib
 import numpy as np
@@ -12,6 +13,7 @@ from PIL import Image
 
 import bayescurve as bc
 from bayescurve.analysis import plots
+from bayescurve.analysis.review import Review
 
 RNG = np.random.default_rng(0)
 X = np.linspace(1, 5, 40)
@@ -149,6 +151,14 @@ def test_sigmas_are_error_bars_unless_they_are_only_relative():
         bars = drawn(fit(sigma=stated)).containers[0].lines[2][0].get_segments()
         np.testing.assert_allclose(np.array(bars)[:, :, 1], np.c_[Y - sigma, Y + sigma])
     assert not drawn(fit(sigma=sigma, sigma_mode="relative")).containers
+
+
+def test_errors_in_x_are_horizontal_bars():
+    fitted = fit()._fitted
+    uncertain = replace(fitted, data=replace(fitted.data, x_sigma=0.02 * X))
+    ax = plots.draw(Review(uncertain), "curve", Figure().add_subplot())
+    bars = np.array(ax.containers[0].lines[2][0].get_segments())
+    np.testing.assert_allclose(bars[:, :, 0], np.c_[0.98 * X, 1.02 * X])
 
 
 def test_an_outlier_is_ringed():

@@ -20,7 +20,7 @@ from matplotlib import pyplot
 
 import bayescurve as bc
 from bayescurve.analysis import loo
-from bayescurve.analysis.report import model, page, record, render, sampling
+from bayescurve.analysis.report import answers, model, page, record, render, sampling
 from bayescurve.analysis.review import Review
 
 RNG = np.random.default_rng(0)
@@ -108,15 +108,24 @@ def test_the_tables_hold_the_fits_numbers(result, document):
 def test_the_answers_are_those_of_the_fit(result, document):
     listed = rows(section(document, "answers"))
     reading = next(name for name in listed if name[0].isdigit())
-    answers = {
+    tables = {
         "area": result.integral(1, 5),
         "maximum at": result.extrema().query("kind == 'maximum'"),
         reading: result.solve(float(reading)),
     }
-    for name, table in answers.items():
+    for name, table in tables.items():
         assert float(listed[name][0]) == pytest.approx(
             table["estimate"].iloc[0], abs=table["err"].iloc[0] / 20
         )
+
+
+def test_a_periodic_curves_first_extrema_are_those_of_the_whole_search():
+    x = np.linspace(3, 23, 40)
+    result = fit(x, np.sin(x) + Y - 2 - np.sin(X), basis="fourier", period=2 * np.pi, order=1)
+    listed = rows(page.fragment(answers.answers(result._review).blocks))
+    for _, row in result.extrema()[:2].iterrows():
+        shown = float(listed[f"{row['kind']} at"][0])
+        assert shown == pytest.approx(row["estimate"], abs=row["err"] / 10)
 
 
 def test_arviz_gives_the_same_diagnostics(result, document):
@@ -197,10 +206,11 @@ def test_a_reading_at_the_fixed_point_is_left_out_of_loo():
 
 KINDS_OF_FIT = {
     "dates": (lambda: fit(pd.date_range("2024-01-01", periods=40, tz="UTC")), "maximum at 2024-01"),
-    "durations": (lambda: fit(pd.to_timedelta(X, "h"), basis="spline"), "y × "),
+    "durations": (lambda: fit(pd.to_timedelta(X, "h"), basis="spline"), "Places are x in "),
     "transforms": (lambda: fit(10**X, x_transform="log", y_transform="reciprocal"), "reciprocal"),
     "inputs": (lambda: fit(np.c_[X, np.cos(7 * X)], alpha=0.1), "need a single x"),
     "constant": (lambda: fit(y=0 * X + 7), "No noise was seen"),
+    "correlated": (lambda: fit(noise="correlated", order=4), "(correlated) has learned"),
     "one row": (lambda: fit([1], [2], order=0, sigma=0.1), "1 row used"),
     "no variance": (lambda: fit(X[:3], Y[:3], order=1, prior="flat"), "no finite covariance"),
     "few draws": (lambda: fit(X * 1e-9, Y * 1e-30, chains=1, draws=10), "at least 100 draws"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from importlib import import_module
+from typing import cast
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,6 +10,8 @@ from matplotlib.figure import Figure
 from bayescurve.analysis.plots import style
 from bayescurve.analysis.review import Review
 from bayescurve.models.errors import InputError
+
+type Painter = Callable[[Review, Axes, float], None]
 
 # Each figure is the function of its name in a module that loads on first use, as ArviZ is slow to.
 _HOMES = {
@@ -61,7 +64,5 @@ def picture(review: Review) -> bytes:
         return style.export(figure(review, "curve", PICTURE_SIZE), "png")
 
 
-def _painter(kind: str) -> Callable[[Review, Axes, float], None]:
-    painter: Callable[[Review, Axes, float], None]
-    painter = getattr(import_module(f"{__name__}.{_HOMES[kind]}"), kind)
-    return painter
+def _painter(kind: str) -> Painter:
+    return cast(Painter, getattr(import_module(f"{__name__}.{_HOMES[kind]}"), kind))

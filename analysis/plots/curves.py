@@ -97,7 +97,8 @@ def slope(review: Review, ax: Axes, prob: float) -> None:
         if shown[0] < 0 < shown[1]:
             ax.axhline(0, color=GREY, lw=0.8)
         if fitted.gap:
-            marks.hatch(ax, *scales.position(fitted, np.array(fitted.gap)), layer=3)
+            start, end = scales.position(fitted, np.array(fitted.gap))
+            marks.hatch(ax, start, end, layer=3)
     label(ax, name, f"{data.y_name} per {data.axis.unit or data.axis.name}")
 
 
@@ -157,14 +158,15 @@ def _draw_all(
     ends = drawn = table["x"].to_numpy()[[0, -1]]
     if fitted.single_input and fitted.x_range[0] < fitted.x_range[1]:
         ends = scales.position(fitted, np.array(fitted.x_range))
+    if (x_sd := fitted.data.x_sigma) is not None:
+        x_sd = scales.position(fitted, fitted.data.x + x_sd) - x
     with scales.showing(ax, ends, shown):
-        marks.draw_points(ax, x, y, sd)
+        marks.draw_points(ax, x, y, sd, x_sd)
         marks.draw_bands(ax, table, prob, on_top=dense)
         marks.ring_outliers(
             ax, x, y, review.residuals["z"].to_numpy(), review.residuals["outlier"].to_numpy()
         )
         if fitted.single_input:
-            first, last = scales.position(fitted, np.array(fitted.x_range))
-            gaps = [scales.position(fitted, np.array(fitted.gap))] if fitted.gap else []
-            for start, end in [(drawn[0], first), *gaps, (last, drawn[1])]:
+            known = scales.position(fitted, np.sort([*fitted.x_range, *(fitted.gap or ())]))
+            for start, end in np.r_[drawn[0], known, drawn[1]].reshape(-1, 2):
                 marks.hatch(ax, start, end, layer=3.8 if dense else 1.8)

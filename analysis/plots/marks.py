@@ -12,6 +12,7 @@ from bayescurve.analysis.plots.style import BLUE, GREY, INK, NAVY, SKY, VERMILIO
 from bayescurve.models.arrays import Flags, Floats
 
 MOST_VECTOR_POINTS = 400  # more are stored as pixels, which keeps a file small
+MOST_VECTOR_VERTICES = 1200
 MOST_POINTS = 5000  # more are drawn as a density
 MOST_ERROR_BARS = 300
 MOST_RINGS = 200
@@ -39,17 +40,25 @@ def draw_bands(ax: Axes, table: pd.DataFrame, prob: float = 0.95, *, on_top: boo
         edgecolor=BLUE if on_top else SKY,
         lw=1.0 if on_top else 0.7,
         zorder=layer,
+        rasterized=len(x) > MOST_VECTOR_VERTICES,
         label=name + "a new reading",
     )
 
 
 def draw_band(ax: Axes, x: Any, lower: Any, upper: Any, name: str, layer: float = 1.2) -> None:
     """One band, in the colour that stands for the uncertainty of the curve."""
-    ax.fill_between(x, lower, upper, facecolor=to_rgba(BLUE, 0.38), lw=0, zorder=layer, label=name)
+    band = ax.fill_between(x, lower, upper, fc=to_rgba(BLUE, 0.38), lw=0, zorder=layer, label=name)
+    band.set_rasterized(len(x) > MOST_VECTOR_VERTICES)
 
 
 def draw_points(
-    ax: Axes, x: Floats, y: Floats, sigma: Floats | None = None, *, name: str | None = "data"
+    ax: Axes,
+    x: Floats,
+    y: Floats,
+    sigma: Floats | None = None,
+    x_sigma: Floats | None = None,
+    *,
+    name: str | None = "data",
 ) -> None:
     """Readings, with ±σ bars while those can be told apart; very many, as a density.
 
@@ -69,10 +78,11 @@ def draw_points(
         "zorder": 2,
         "label": name,
     }
-    if sigma is None or len(y) > MOST_ERROR_BARS:
+    if (sigma is None and x_sigma is None) or len(y) > MOST_ERROR_BARS:
         ax.plot(x, y, rasterized=len(y) > MOST_VECTOR_POINTS, **look)
     else:
-        ax.errorbar(x, y, sigma, ecolor=GREY, elinewidth=0.8, **look | {"label": f"{name} ± σ"})
+        look["label"] = name and f"{name} ± σ"
+        ax.errorbar(x, y, sigma, x_sigma, ecolor=GREY, elinewidth=0.8, **look)
 
 
 def _draw_density(ax: Axes, x: Floats, y: Floats, name: str | None) -> None:
@@ -120,7 +130,9 @@ def ring_outliers(ax: Axes, x: Floats, y: Floats, z: Floats, outlier: Flags) -> 
         ax.plot(x[worst], y[worst], "o", zorder=4, label=name, **ring)
 
 
-def hatch(ax: Axes, start: float, end: float, layer: float = 1.8) -> None:
+def hatch(ax: Axes, start: float, end: float, *, layer: float = 1.8) -> None:
     """Veil a stretch of x on which the curve does not rest on data."""
-    veil = {"facecolor": to_rgba("#f1f2f4", 0.6), "edgecolor": to_rgba(GREY, 0.4), "lw": 0}
-    ax.axvspan(start, end, hatch="////", zorder=layer, label="extrapolated", **veil)
+    veil, lines = to_rgba("#f1f2f4", 0.6), to_rgba(GREY, 0.4)
+    ax.axvspan(
+        start, end, fc=veil, ec=lines, lw=0, hatch="////", zorder=layer, label="extrapolated"
+    )

@@ -10,12 +10,13 @@ from matplotlib.axes import Axes
 from bayescurve.analysis import loo
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.plots import marks, scales
-from bayescurve.analysis.plots.style import BLUE, COLOURS, GREY, INK, SKY, VERMILION, label
+from bayescurve.analysis.plots.style import BLUE, COLOURS, INK, SKY, VERMILION, label
 from bayescurve.analysis.review import Review
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.errors import InputError
 
 MOST_DRAWS = 1000  # of a chain; longer ones are thinned
+MOST_CHAINS = len(COLOURS)
 MOST_PANELS = 4
 REPLICAS = 40
 _NAMES = {"alpha": "α", "beta": "β"}
@@ -40,14 +41,15 @@ def monitored(fitted: Fitted) -> xr.DataTree:
     groups = {"posterior": xr.Dataset({k: (dims, v) for k, v in values.items()}, coords)}
     if "diverging" in draws.stats:
         groups["sample_stats"] = xr.Dataset({"diverging": (dims, draws.stats["diverging"])}, coords)
-    return xr.DataTree.from_dict(groups).isel(draw=slice(None, None, -(-count // MOST_DRAWS)))
+    thinned = slice(None, None, -(-count // MOST_DRAWS))
+    return xr.DataTree.from_dict(groups).isel(chain=slice(MOST_CHAINS), draw=thinned)
 
 
 def trace(review: Review, ax: Axes, prob: float) -> None:
     """`plot_trace`, with a panel for each monitored quantity."""
     tree = monitored(review.fitted)
     panels = _panels(ax, tree, "draw")
-    look = {"trace": {"width": 0.5, "alpha": 0.7, "rasterized": review.fitted.spec.chains > 4}}
+    look = {"trace": {"width": 0.5, "alpha": 0.7}}
     azp.plot_trace(tree, plot_collection=_by_chain(tree, panels), visuals=look | _BARE)
 
 
@@ -99,9 +101,10 @@ def predictive_noise(review: Review, ax: Axes, prob: float) -> None:
     x, points = fitted.data.x[rows], fitted.solution.draws.points.take(picked)
     curve, sd = points.curve(x).loc.T, points.noise_sd(x, fitted.stated_sigma[rows]).T
     observed = np.median(np.sort((fitted.y[rows] - curve) / sd, axis=1), axis=0)
-    _compare(
-        ax, observed, (simulated - curve) / sd, "distance from the curve, in units of the noise"
-    )
+    simulated, name = (simulated - curve) / sd, "distance from the curve, in units of the noise"
+    if fitted.posterior.noise.dof is not None:  # heavy tails would squeeze the bulk into a line
+        observed, simulated, name = np.arcsinh(observed), np.arcsinh(simulated), f"asinh of {name}"
+    _compare(ax, observed, simulated, name)
 
 
 def _replicas(review: Review) -> tuple[Ints, Floats]:
@@ -147,7 +150,7 @@ def _compare(ax: Axes, observed: Floats, simulated: Floats, name: str) -> None:
 
 def _panels(ax: Axes, tree: xr.DataTree, across: str) -> dict[str, Axes]:
     """Divide the Axes into a row for each variable."""
-    names = list(tree["posterior"].data_vars)
+    names = list(map(str, tree["posterior"].data_vars))
     ax.set_axis_off()
     height, panels = 1 / len(names), {}
     for row, name in enumerate(names, 1):
@@ -161,7 +164,7 @@ def _panels(ax: Axes, tree: xr.DataTree, across: str) -> dict[str, Axes]:
 def _by_chain(tree: xr.DataTree, panels: dict[str, Axes]) -> Any:
     data = tree["posterior"].to_dataset()
     aes = {"color": ["chain"], "overlay": ["chain"]}
-    return _collection(data, panels, aes, color=[*COLOURS, GREY])
+    return _collection(data, panels, aes, color=list(COLOURS))
 
 
 def _collection(

@@ -69,9 +69,9 @@ def drawing_grid(fitted: Fitted, *, margin: float = MARGIN) -> Floats:
     start, end = scale.forward(np.array([lower, upper]))
     beyond = np.linspace(0, margin, 7)[1:] * ((end - start) or abs(start) or 1.0)
     inside = np.linspace(start, end, count)[1:-1]
-    parts = [scale.inverse(np.concatenate([start - beyond, inside, end + beyond])), [lower, upper]]
+    even = scale.inverse(np.concatenate([start - beyond, inside, end + beyond]))
     # The bands pinch at a lone reading, and bend where the stated sigma does.
-    parts.append(fitted.data.x[fitted.some_rows(60)])
+    parts = [even, np.array([lower, upper]), fitted.data.x[fitted.some_rows(60)]]
     if spec.x_transform:
         parts.append(fitted.grid(count))
     if fitted.gap:
@@ -105,7 +105,7 @@ def within_reach(axis: Axis, values: Floats, shown: Floats) -> Floats:
     ends = scale.transform(shown)
     with np.errstate(over="ignore"):
         reach = scale.inverted().transform(ends + 100 * np.ptp(ends) * np.array([-1, 1]))
-    return np.clip(values, *np.clip(reach, -1e300, 1e300))
+    return np.asarray(np.clip(values, *np.clip(reach, -1e300, 1e300)))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 import matplotlib.style
-from matplotlib import cycler, font_manager
+from matplotlib import font_manager, rcsetup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -23,7 +23,7 @@ SIZE = (5.2, 3.3)  # inches: at this width, text is still readable on a phone
 LAST_RESORT = "Last Resort High-Efficiency"  # ships with Matplotlib, and has a sign for anything
 
 _RC: dict[str, Any] = {
-    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.prop_cycle": rcsetup.cycler(color=COLOURS),
     "axes.edgecolor": GREY,
     "axes.labelcolor": INK,
     "axes.spines.top": False,

@@ -36,7 +36,7 @@ def notebook_html(review: Review) -> str:
     """The verdict, the picture, the equation and the coefficients."""
     with styled():
         picture = opening.curve(review)
-    numbers = [
+    numbers: list[page.Block] = [
         page.Code(review.equation.text(), sentences.validity(review)),
         model.coefficient_table(review, NOTEBOOK_TERMS),
         page.Text(sentences.coefficient_scale(review), "quiet"),

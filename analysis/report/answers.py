@@ -1,5 +1,7 @@
 """The section that asks the curve questions: its slope, its area, its extrema, and x from y."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayescurve.analysis import bands, calculus, inverse
@@ -44,7 +46,8 @@ def _area(fitted: Fitted) -> list[Block]:
 
 
 def _extrema(fitted: Fitted) -> list[Block]:
-    data, table = fitted.data, inverse.extrema(fitted, 0.95)
+    searched = _first_periods(fitted)
+    data, table = fitted.data, inverse.extrema(searched, 0.95)
     if table.empty:
         return [Text("The data give no clear sign of either within their range.")]
     rows = []
@@ -52,8 +55,23 @@ def _extrema(fitted: Fitted) -> list[Block]:
         rows.append([f"{row.kind} at", *x_interval(fitted, row), percent(row.probability)])
         rows.append(["its height", *interval([row.y, row.y_err, row.y_lower, row.y_upper]), ""])
     caption = f"Places are {_x_name(fitted)}, heights {data.y_name}"
-    caption += when(2 * len(table) > len(rows), f"; the first {len(rows) // 2} of {len(table)}")
+    if searched is not fitted:
+        caption += "; these are the first, and all repeat with the period"
+    elif 2 * len(table) > len(rows):
+        caption += f"; the first {len(rows) // 2} of {len(table)}"
     return [Table(["", *INTERVAL, "exists"], rows, caption)]
+
+
+def _first_periods(fitted: Fitted) -> Fitted:
+    """A periodic curve over its first two periods, since searching the rest finds nothing new.
+
+    Sines and cosines of x do not depend on the range, so the weights stay as they are.
+    """
+    (lower, upper), period, posterior = fitted.x_range, fitted.spec.period, fitted.posterior
+    if period is None or upper <= lower + 2 * period:
+        return fitted
+    shortened = replace(posterior, basis=replace(posterior.basis, upper=lower + 2 * period))
+    return replace(fitted, solution=replace(fitted.solution, posterior=shortened))
 
 
 def _read_back(fitted: Fitted) -> list[Block]:
@@ -70,8 +88,9 @@ def _read_back(fitted: Fitted) -> list[Block]:
         for row in few.itertuples()
     ]
     caption = (
-        f"The {_x_name(fitted)} that one new reading would point to, its noise included. A curve "
-        "that turns gives several; “exists” is the probability of each within the data's range."
+        f"The value of {_x_name(fitted)} that one new reading would point to, noise included. A "
+        "curve that turns gives several; “exists” is the probability of each within the "
+        "data's range."
     )
     caption += when(len(few) < len(table), f" {len(table) - len(few):,} more are left out.")
     notes = few["note"].replace(inverse.SEVERAL, "").tolist()

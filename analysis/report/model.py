@@ -27,6 +27,20 @@ MOST_COVARIANCE_TERMS = 28
 COVARIANCE_COLUMNS, HALF_WIDTH_TERMS = 7, 4  # as many as fit across a sheet of paper, and half
 ROUNDING = 1000 * EPS
 MOST_OUTLIERS, MOST_NOISE_ROWS = 10, 12
+EXPECTED = {
+    "gaussian": "There should be no trend, no waves and no funnel.",
+    "robust": "A few may lie far out, as the noise has heavy tails; there should be no trend.",
+    "varying": "The band should widen where the scatter does, and there should be no trend.",
+    "correlated": "Waves are to be expected, as neighbours share their noise.",
+}
+MEANINGS = {
+    "nu": "degrees of freedom: the fewer, the heavier the tails",
+    "length": "the distance in x over which the correlation falls to 1/e",
+    "noise_profile[0]": "these are the Chebyshev series of the log noise level along x",
+    "extra_sd": "scatter beyond the stated sigmas",
+    "x_mean": "the mean of the true x",
+    "x_sd": "the spread of the true x",
+}
 
 
 def coefficient_table(review: Review, most: int | None = None) -> Table:
@@ -114,9 +128,10 @@ def order(review: Review) -> Section:
 
 
 def residuals(review: Review) -> Section:
-    guide = (
-        "What the curve leaves unexplained should look like noise: no trend, no waves, no funnel, "
-        "and about 19 readings in 20 inside the light band."
+    guide = said(
+        "What the curve leaves unexplained should look like noise, with about 19 readings in 20 "
+        "inside the light band.",
+        EXPECTED[review.fitted.posterior.noise.kind],
     )
     plain = shown(
         review, "residuals", "Residuals with both bands", "The data and both bands, less the curve."
@@ -128,8 +143,8 @@ def residuals(review: Review) -> Section:
         "How many standard deviations each reading lies from what the others predict. This exposes "
         "an outlier that the curve has bent to meet.",
     )
-    tables = beside(_outliers(review), _noise(review))
-    return Section("residuals", "Residuals", guide, [beside(plain, held_out), tables])
+    blocks = [beside(plain, held_out), *_outliers(review), *_noise(review)]
+    return Section("residuals", "Residuals", guide, blocks)
 
 
 def _outliers(review: Review) -> list[Block]:
@@ -165,7 +180,8 @@ def _noise(review: Review) -> list[Block]:
             [name + when(drawn.ndim > 2, f"[{j}]"), *interval(s)] for j, s in enumerate(summary)
         ]
     caption = f"What the noise model ({fitted.posterior.noise.kind}) has learned"
-    return [Table(["parameter", *INTERVAL], rows, caption)] if rows else []
+    notes = [MEANINGS.get(row[0], "") for row in rows]
+    return [Table(["parameter", *INTERVAL], rows, caption, notes)] if rows else []
 
 
 def checks(review: Review) -> Section:
@@ -179,12 +195,13 @@ def checks(review: Review) -> Section:
 
 def map_beside_ridge(review: Review) -> Section:
     fitted, best, title = review.fitted, review.best, "MAP beside ridge"
-    spec, mode, direct = fitted.spec, fitted.solution.mode, penalised(fitted, review.best.x)
-    if direct is None:
+    if (direct := penalised(fitted, best.x)) is None:
         guide = (
-            "This model's MAP is not the minimum of a sum of squares, so no ridge fit equals it."
+            "Ridge regression assumes plain Gaussian noise and an exact x. This fit does not, so "
+            "its MAP has no ridge fit to equal."
         )
         return Section("map", title, guide, [])
+    spec, mode = fitted.spec, fitted.solution.mode
     method, claim = {
         "flat": ("least squares", "Under the flat prior it is least squares: ridge with λ = 0."),
         "ridge": ("ridge", "Under the ridge prior it is ridge regression at λ = α/β."),

@@ -18,9 +18,11 @@ LANGUAGES: dict[Language, str] = {
 
 def opening(review: Review) -> list[Block]:
     fitted = review.fitted
-    cell = ", with x in cell A2" if fitted.single_input else ", with the inputs in A2, B2, …"
+    axis = fitted.data.axis
+    kind = "x" if axis.unit is None else "the duration" if axis.origin is None else "the date"
+    cell = f", with {kind} in cell A2" if fitted.single_input else ", with the inputs in A2, B2, …"
     formulas = [
-        Code(review.equation.text(language), name + cell * (language == "spreadsheet"))
+        Code(review.equation.text(language), name + when(language == "spreadsheet", cell))
         for language, name in LANGUAGES.items()
     ]
     averaged = fitted.spec.order is None
@@ -28,7 +30,7 @@ def opening(review: Review) -> list[Block]:
         when(averaged, f"This is the curve of the most probable order, {fitted.solution.order}."),
         "Click a formula to select it.",
     )
-    equation = [Heading("Equation"), Text(sentences.validity(review)), *formulas]
+    equation: list[Block] = [Heading("Equation"), Text(sentences.validity(review)), *formulas]
     return [
         verdict(review),
         beside(curve(review), [*equation, Text(about, "quiet")]),

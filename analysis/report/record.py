@@ -27,6 +27,7 @@ def record(review: Review) -> Section:
         "Data": sentences.data_used(review),
         "Left out": when(len(data.left_out) > 5, named_rows(data.left_out, MOST_NAMED_ROWS)),
         "Options": ", ".join(f"{name}={value}" for name, value in _options(fitted).items()),
+        "Noise model": fitted.posterior.noise.kind,
         "Priors": sentences.priors(review),
         "Log evidence": "" if evidence is None else f"{evidence:.4f}",
         "Seed": str(fitted.spec.seed),
@@ -41,9 +42,9 @@ def record(review: Review) -> Section:
 
 
 def data_hash(data: Dataset) -> str:
-    """SHA-256 of x, y and any sigma as little-endian doubles, then of what a time x counts."""
+    """SHA-256 of x, y and any sigmas as little-endian doubles, then of what a time x counts."""
     digest = hashlib.sha256()
-    for values in (data.x, data.y, data.sigma):
+    for values in (data.x, data.y, data.sigma, data.x_sigma):
         if values is not None:
             digest.update(np.ascontiguousarray(values, "<f8").data)
     if data.axis.unit is not None:
@@ -56,6 +57,8 @@ def _options(fitted: Fitted) -> dict[str, str]:
     spec, axis = fitted.spec, fitted.data.axis
     values = {field.name: getattr(spec, field.name) for field in fields(spec)}
     del values["seed"], values["progress"]
+    if values.pop("noise_odds") is not None:
+        values["noise"] = "auto"
     values |= {"order": "auto"} if spec.order is None else {"max_order": None}
     if spec.through is not None and axis.unit is not None:
         values["through"] = axis.show(spec.through[0]), spec.through[1]

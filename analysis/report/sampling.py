@@ -58,9 +58,12 @@ def summary(review: Review) -> Section:
 
 
 def chains(review: Review) -> Section:
+    from bayescurve.analysis.plots.sampling import MOST_CHAINS
+
     guide = said(
         "Each colour is a chain, and all should have explored the same posterior. “Curve” is its "
         "height at one x; α is the prior's precision and β that of the noise, where learned.",
+        when(review.fitted.spec.chains > MOST_CHAINS, f"The first {MOST_CHAINS} chains are shown."),
         _independent(review),
     )
     trace = shown(
