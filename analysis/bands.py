@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import special
 
 from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.tabulate import tabulate
 from bayescurve.models.arrays import Floats
 from bayescurve.models.posterior import Posterior
 from bayescurve.models.transforms import Transform
@@ -23,15 +24,25 @@ COLUMNS = (
 def predict(fitted: Fitted, x: Floats, prob: float, sigma: Floats | None = None) -> pd.DataFrame:
     """Both bands at each x, for new readings with (n,) standard deviations `sigma`."""
     posterior, transform = fitted.posterior, fitted.y_transform
-    if sigma is None:
-        values = bands(posterior, x, prob, fitted.sigma_at(x), transform)
-    else:
-        values = bands(posterior, x, prob, None, transform)
+
+    def usual(at: Floats) -> Floats:
+        return bands(posterior, at, prob, fitted.sigma_at(at), transform)
+
+    def stated(at: Floats, sigma: Floats) -> Floats:
+        values = bands(posterior, at, prob, None, transform)
         sigma = sigma * np.abs(transform.slope(values[:, 0]))
-        values[:, 4:] = bands(for_stated_sigma(fitted), x, prob, sigma, transform)[:, 4:]
+        values[:, 4:] = bands(for_stated_sigma(fitted), at, prob, sigma, transform)[:, 4:]
+        return values
+
+    if sigma is None:
+        values = tabulate(usual, x, posterior, fitted.sigma_knots[0])
+    elif (sigma == sigma[:1]).all():
+        values = tabulate(lambda at: stated(at, sigma[:1]), x, posterior)
+    else:
+        values = stated(x, sigma)
     where = {"x": fitted.data.axis.decode(x)} if fitted.single_input else input_columns(x)
     columns = dict(zip(COLUMNS, values.T, strict=True))
-    return pd.DataFrame(where | columns | {"extrapolated": fitted.extrapolated(x)})
+    return pd.DataFrame(where | columns | {"extrapolated": fitted.extrapolated(x)}, copy=False)
 
 
 def input_columns(x: Floats) -> dict[str, Floats]:

@@ -44,6 +44,17 @@ class Fitted:
         """The stated sigmas, or their covariance, on that scale."""
         return self._transformed[1]
 
+    @cached_property
+    def true_x(self) -> tuple[Floats, Floats | None]:
+        """Where each row's x is expected to lie, and its standard deviation if x has errors."""
+        x, x_sigma, basis = self.data.x, self.data.x_sigma, self.posterior.basis
+        if x_sigma is None or self.spec.x_prior == "flat":
+            return x, x_sigma
+        centre, sd = (np.median(self.solution.draws.variables[k]) for k in ("x_mean", "x_sd"))
+        keep = 1 / (1 + (x_sigma * basis.stretch(x) * basis.half_width / sd) ** 2)
+        drawn_in = centre + keep * (basis.transformed(x) - centre)
+        return TRANSFORMS[self.spec.x_transform].inverse(drawn_in), np.sqrt(keep) * x_sigma
+
     @property
     def y_transform(self) -> Transform:
         return TRANSFORMS[self.spec.y_transform]
@@ -110,11 +121,11 @@ class Fitted:
 
         It is the stated ones interpolated in x; for several inputs, their RMS.
         """
-        knots, sigma = self._sigma_knots
+        knots, sigma = self.sigma_knots
         return np.interp(x, knots, sigma) if len(knots) > 1 else np.full(len(x), sigma[0])
 
     @cached_property
-    def _sigma_knots(self) -> tuple[Floats, Floats]:
+    def sigma_knots(self) -> tuple[Floats, Floats]:
         """The RMS sigma at each distinct x, pooled among neighbours where there are very many."""
         sigma = self.stated_sigma
         if self.sigma is None or sigma.min() == sigma.max():

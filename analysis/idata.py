@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.loo import LEAST_SPREAD
 from bayescurve.analysis.pointwise import pointwise
 from bayescurve.models.arrays import Floats
 
@@ -20,6 +21,10 @@ def to_datatree(fitted: Fitted, most_rows: int = MOST_ROWS) -> xr.DataTree:
     draws, data = fitted.solution.draws, fitted.data
     rows = fitted.some_rows(min(most_rows, max(MOST_CELLS // len(draws.points.weight), 20)))
     log_likelihood, replicas = pointwise(fitted, rows)
+    # A reading at the fixed point with a known sigma is equally likely under every draw. It says
+    # nothing about the fit, and ArviZ's LOO refuses it.
+    if (varies := np.ptp(log_likelihood, axis=1) > LEAST_SPREAD).any():
+        rows, log_likelihood, replicas = rows[varies], log_likelihood[varies], replicas[varies]
     posterior = posterior_group(fitted)
     sample = {name: posterior[name] for name in ("chain", "draw")}
     where = {"obs": rows}

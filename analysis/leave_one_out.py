@@ -46,7 +46,10 @@ class Scores:
 
 def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
     """Of every row, under a `posterior` that has seen the `used` ones."""
-    x, y, sigma, n = fitted.data.x, fitted.y, fitted.stated_sigma, fitted.data.n
+    (x, x_sigma), y, sigma, n = fitted.true_x, fitted.y, fitted.stated_sigma, fitted.data.n
+    if x_sigma is not None:
+        # The data only see blurred curves, so the rare high orders swing freely between the rows.
+        posterior = posterior.take(posterior.order == fitted.solution.order)
     typical = typical_noise(posterior)
     # Otherwise the curve's variance does not tell how much of it one row is answerable for.
     is_linear = posterior.root.shape[2] > 0 and typical.length is None
@@ -67,8 +70,8 @@ def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
             sd = spread[:, None] * np.sqrt(posterior.noise.variance / typical.variance)
         else:
             sd = posterior.noise_sd(x[part], sigma[part])
-        if fitted.data.x_sigma is not None:
-            sd = np.hypot(sd, _slope(posterior, x[part]) * fitted.data.x_sigma[part, None])
+        if x_sigma is not None:
+            sd = np.hypot(sd, _slope(posterior, x[part]) * x_sigma[part, None])
         curve = posterior.linear(rows)
         assert curve.scale is not None
         share = (curve.scale / sd) ** 2

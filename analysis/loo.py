@@ -28,11 +28,7 @@ def quietly() -> Iterator[None]:
 
 
 def psis_loo(idata: "DataTree") -> Any:
-    """`arviz.loo`, with the Pareto k of each row of `idata` that the draws have a bearing on.
-
-    A reading at the fixed point with a known sigma is equally likely under every draw. It has no
-    importance weights to smooth, and ArviZ refuses it.
-    """
+    """`arviz.loo`, with the Pareto k of each row of `idata`."""
     import arviz_stats
 
     sizes = idata["posterior"].sizes
@@ -42,4 +38,4 @@ def psis_loo(idata: "DataTree") -> Any:
     if not varies.any():
         raise InputError("no reading's probability depends on the draws, so LOO has none to weigh")
     with quietly():
-        return arviz_stats.loo(idata if varies.all() else idata.isel(obs=varies), pointwise=True)
+        return arviz_stats.loo(idata, pointwise=True)

@@ -13,7 +13,7 @@ from bayescurve.models.posterior import Posterior
 
 def pointwise(fitted: Fitted, rows: Ints) -> tuple[Floats, Floats]:
     """Both (rows, draws), on the scale that is fitted."""
-    x, points = fitted.data.x[rows], fitted.solution.draws.points
+    x, points = fitted.true_x[0][rows], fitted.solution.draws.points
     rng = np.random.default_rng([fitted.spec.seed, 3])
     curve, sd = points.curve(x).loc, points.noise_sd(x, fitted.stated_sigma[rows])
     if fitted.spec.x_prior and fitted.solution.row_sigma is not None:

@@ -14,6 +14,7 @@ from scipy import special
 from bayescurve.analysis import bands
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.leave_one_out import FEW_ROWS, Scores, merged, scores, typical_noise
+from bayescurve.analysis.pointwise import outlier_scores
 from bayescurve.analysis.refit import neutral, without
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.spec import Spec
@@ -38,6 +39,7 @@ def residuals(fitted: Fitted, screening: Screening | None = None) -> pd.DataFram
 
     `fitted` and `residual` are in the units of y and belong to the fit of all rows. `z` says how
     far a reading lies from what the other rows predict, outliers apart, as a normal deviate.
+    Robust noise adds `outlier_score`, from 0 to 1.
     """
     data, screening = fitted.data, screening or screen(fitted)
     if data.n <= MEDIAN_ROWS:
@@ -51,6 +53,8 @@ def residuals(fitted: Fitted, screening: Screening | None = None) -> pd.DataFram
     where = {"x": data.axis.decode(data.x)} if fitted.single_input else bands.input_columns(data.x)
     values = {"y": data.y, "fitted": curve, "residual": data.y - curve}
     judged = {"z": screening.scores.z, "outlier": screening.outlier}
+    if fitted.posterior.noise.dof is not None:
+        judged["outlier_score"] = outlier_scores(fitted)
     return pd.DataFrame(where | values | judged).set_axis(data.rows)
 
 

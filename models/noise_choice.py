@@ -10,8 +10,12 @@ import numpy as np
 from bayescurve.models import sampled
 from bayescurve.models.arrays import Floats
 from bayescurve.models.basis import Basis
+from bayescurve.models.compress import compress
+from bayescurve.models.conditional import components
 from bayescurve.models.likelihoods import LOG_TAU, Likelihood, Robust, Varying
 from bayescurve.models.pilot import StandIn, first_guess, likeliest_noise
+from bayescurve.models.polynomials import Polynomial
+from bayescurve.models.posterior import Posterior
 from bayescurve.models.priors import candidates
 from bayescurve.models.problem import Problem, condition, pose
 from bayescurve.models.quadrature import integrate
@@ -19,6 +23,7 @@ from bayescurve.models.reduction import reduce, reduce_chain
 from bayescurve.models.settings import pose_correlated
 from bayescurve.models.spec import NoiseName, Spec
 from bayescurve.models.spline import Spline, usual_order
+from bayescurve.models.transforms import TRANSFORMS
 
 DECISIVE = float(np.log(100))
 PROMISING = 1.0  # the gain in log density, in the screen, that earns a full comparison
@@ -43,12 +48,15 @@ def choose(
         return "gaussian", 0.0  # nothing is left but rounding
     for kind in _promising(plain, evidence["gaussian"], x, y, stated):
         if kind == "correlated":
-            evidence[kind] = integrate(pose_correlated(basis, x, y, stated, free))[1]
+            problem = pose_correlated(basis, x, y, stated, replace(free, noise=kind))
+            nodes, value = integrate(problem)
+            if _steps_look_random(components(problem, *compress(nodes)), x, y, stated):
+                evidence[kind] = value
         elif kind == "robust" or spec.learns_beta:
             own = with_noise(free, kind, x)
             narrower = replace(basis, order=own.top_order)
             target = sampled.prepare(narrower, x, y, stated, None, own)
-            if kind != "robust" or not _outliers_form_a_feature(target, x):
+            if not _misses_form_a_feature(target, x):
                 evidence[kind] = target.rough_evidence
     best = max(evidence, key=lambda kind: evidence[kind])
     odds = evidence[best] - evidence["gaussian"]
@@ -118,17 +126,28 @@ def _neighbours_agree(plain: Problem, evidence: float, x: Floats, y: Floats, sig
     return False
 
 
-def _outliers_form_a_feature(target: sampled.Target, x: Floats) -> bool:
-    """Whether the rows set aside lie side by side on one side of the curve, as a peak's would."""
-    fit = target.pilot.stand_in
+def _misses_form_a_feature(target: sampled.Target, x: Floats) -> bool:
+    """Whether the largest residuals lie side by side on one side of the curve, as a peak's do."""
     if x.ndim > 1:
         return False
-    side = np.sign(target.likelihood.y - fit.columns @ fit.moments[0])
-    side *= fit.variance > 6 * np.median(fit.variance)
-    by_x = np.argsort(x)
-    side, apart = side[by_x], np.diff(x[by_x]) > 0
-    pairs = np.count_nonzero((side[1:] * side[:-1] > 0) & apart)
-    return bool(pairs >= max(3, 0.6 * np.count_nonzero(side)))
+    fit, by_x = target.pilot.stand_in, np.argsort(x)
+    miss = (target.likelihood.y - fit.columns @ fit.moments[0])[by_x]
+    miss /= np.linalg.norm(miss)
+    pairs = miss[1:] * miss[:-1] * (np.diff(x[by_x]) > 0)
+    # A few outliers that meet by chance agree strongly too, but in too few pairs to count.
+    return bool(pairs.sum() > max(0.45, 1.7 * np.linalg.norm(pairs)))
+
+
+def _steps_look_random(posterior: Posterior, x: Floats, y: Floats, sigma: Floats) -> bool:
+    """Whether what is new in each residual is noise, and not a smooth drift or a single jump."""
+    by_x, weight, size = np.argsort(x), posterior.weight, posterior.basis.size
+    curve = posterior.basis.columns(x) @ (weight @ posterior.mean[:, :size])
+    miss, u = ((y - curve) / sigma)[by_x], posterior.basis.scaled(x[by_x])
+    assert posterior.noise.length is not None
+    decay = np.abs(np.diff(u)) * (weight @ (1 / posterior.noise.length))
+    fresh = (miss[1:] - np.exp(-decay) * miss[:-1]) / np.sqrt(-np.expm1(-2 * decay))
+    fresh /= np.sqrt(np.mean(fresh**2))
+    return bool(np.mean(fresh[1:] * fresh[:-1]) < 0.7 and np.mean(fresh**4) < 10)
 
 
 def _is_the_curve(
@@ -149,6 +168,12 @@ def _is_the_curve(
         rivals.append(
             (replace(basis, order=top), replace(spec, order=None, max_order=top, powers=None), 0.0)
         )
+    if spec.x_transform is None and spec.period is None and x.ndim == 1:
+        for name, transform in TRANSFORMS.items():
+            if name and transform.allows(np.array(basis.lower)):
+                rescaled = Polynomial(basis.lower, basis.upper, Spec.max_order, name)
+                options = replace(spec, order=None, max_order=Spec.max_order, powers=None)
+                rivals.append((rescaled, options, 0.0))
     return any(
         integrate(pose(rival, reduce(rival, x, y, sigma), options))[1] > best + margin
         for rival, options, margin in rivals

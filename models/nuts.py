@@ -122,11 +122,12 @@ def _run(
 
 
 def _converged(chains: Chains, rhat: float, share: float) -> bool:
-    """No divergence, R-hat below `rhat`, and `share` of an effective draw for each kept."""
+    """No divergence, R-hat below `rhat`, and at least `share` of an effective draw per draw."""
     count, draws, _ = chains.z.shape
     z = np.moveaxis(chains.z, 2, 0)
     if chains.stats["diverging"].any():
         return False
+    enough = max(share * count * draws, min(600, 0.3 * count * draws))
     halves = z if count > 1 else z[:, 0, : draws // 2 * 2].reshape(len(z), 2, -1)
     mixed = array_stats.rhat(halves).max() < rhat
-    return bool(mixed and array_stats.ess(z, method="bulk").min() >= share * count * draws)
+    return bool(mixed and array_stats.ess(z, method="bulk").min() >= enough)

@@ -101,7 +101,8 @@ def _size_of_y(triangle: Floats, n: int, spec: Spec, floor: float) -> float:
 
 def _require_rows(n: int, prior: Candidates, spec: Spec) -> None:
     if spec.learns_beta or spec.sigma_mode == "extra":
-        least = prior.flat.shape[1] + (1 if spec.prior == "flat" or spec.order == 0 else 2)
+        certain = max(prior.flat.shape[1], spec.prior == "ridge")
+        least = certain + (1 if spec.prior == "flat" or spec.order == 0 else 2)
         if n < least:
             remedy = ", or lower the order" if spec.prior == "flat" and spec.order else ""
             raise InputError(

@@ -86,6 +86,7 @@ def _on_grid(base: Problem, node: Node, lower: float, upper: float) -> Problem:
     edges = np.linspace(lower, upper, 15)
     grid, _ = zoom(np.vectorize(log_evidence), (edges[1:] + edges[:-1]) / 2, count=28, depth=10.0)
     joined = join([spectra[v] for v in grid])
-    joined = joined.take(np.lexsort((joined.shape, joined.order)))  # thinning keeps runs whole
+    # In this sequence, thinning evenly keeps the weight of each order and nearly of each setting.
+    joined = joined.take(np.lexsort((joined.shape, joined.setting, joined.order)))
     log_weight = joined.log_weight + np.log(grid[1] - grid[0])
     return replace(base, spectrum=replace(joined, log_weight=log_weight))

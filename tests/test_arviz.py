@@ -61,6 +61,11 @@ def test_the_model_predicts_what_the_fit_does(options):
         assert abs(below - p).max() < 4.5 * np.sqrt(p * (1 - p) / 1000)
 
 
+def test_loo_works_with_a_reading_at_the_fixed_point():
+    fit = bc.fit(X, Y, order=3, sigma=0.1, through=(X[0], 2.8), engine="exact")
+    assert az.loo(fit.idata).n_data_points == 29
+
+
 def test_w_holds_the_coefficients_of_each_draw():
     fit = bc.fit(X, Y, engine="exact", max_order=7)
     posterior = fit.idata.posterior.to_dataset().stack(sample=("chain", "draw"))

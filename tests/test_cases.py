@@ -140,7 +140,7 @@ def test_time_zones_and_durations():
     assert fit.predict(pd.Timestamp("2024-01-05 23:00", tz="UTC")).estimate[0] == near(5)
     with pytest.raises(bc.InputError, match="Europe/Berlin"):
         fit.predict("2024-01-06")
-    with pytest.raises(bc.InputError, match="row 1.*time zone"):
+    with pytest.raises(bc.InputError, match=r"row 1.*time zone"):
         fit.predict(["2024-01-02T00:00+01:00", "2024-01-03T00:00"])
     assert fit.predict(["2024-01-02T00:00+01:00", "2024-01-02T23:00Z"]).estimate[1] == near(2)
     clock = bc.fit([dt.time(hour) for hour in range(10)], range(10), **LINE)
@@ -301,3 +301,21 @@ def test_a_fit_is_immutable():
     assert list(fit.residuals.y) == list(Y)
     with pytest.raises(AttributeError):
         fit.order = 3
+
+
+@pytest.mark.parametrize(
+    ("options", "new_sigma"),
+    [
+        ({"engine": "exact"}, None),
+        ({"engine": "exact"}, 0.3),
+        ({"engine": "exact", "sigma": 0.1 + X % 2 / 5, "through": (0, 1)}, None),
+        ({"engine": "exact", "y_transform": "reciprocal"}, None),
+        ({"order": 2, "prior": "flat", "sigma": 0.1}, None),
+    ],
+)
+def test_very_many_points_get_the_answers_of_a_few(options, new_sigma):
+    fit, rng = bc.fit(X, Y, **options), np.random.default_rng(0)
+    x = np.append([0.0, 2.0, 2.0], rng.uniform(-0.5, 5.5, 4000))
+    many, few = (fit.predict(at, sigma=new_sigma)[:150] for at in (x, x[:150]))
+    allowed = (1e-5 if "engine" in options else 0.02) * few.curve_err.to_numpy()[:, None]
+    assert np.isclose(many[BANDS], few[BANDS], rtol=1e-9, atol=allowed).all()

@@ -232,15 +232,29 @@ def test_clean_data_stay_gaussian():
     assert sum(simulated.chosen(*simulated.clean(seed)) != "gaussian" for seed in range(100)) <= 5
 
 
+@pytest.mark.parametrize("noise", [0.02, 1e-4])
 @pytest.mark.parametrize(
-    "curve", [lambda x: np.exp(-(((x - 0.4) / 0.015) ** 2)), lambda x: np.tanh(60 * (x - 0.5))]
+    "curve",
+    [
+        lambda x: np.exp(-(((x - 0.4) / 0.015) ** 2)),
+        lambda x: np.tanh(60 * (x - 0.5)),
+        lambda x: 1.0 * (x > 0.5),
+        lambda x: abs(x - 0.3),
+        np.sqrt,
+    ],
 )
-def test_a_sharp_feature_is_not_called_noise(curve):
+def test_a_sharp_feature_is_not_called_noise(curve, noise):
     x = np.linspace(0, 1, 400)
-    assert (
-        simulated.chosen(x, curve(x) + 0.02 * np.random.default_rng(0).standard_normal(400))
-        == "gaussian"
-    )
+    y = curve(x) + noise * np.random.default_rng(0).standard_normal(400)
+    assert simulated.chosen(x, y) == "gaussian"
+
+
+@pytest.mark.parametrize("n", [12, 34, 166])
+def test_a_law_in_log_x_is_not_called_noise(n):
+    kelvin = np.linspace(233, 398, n)
+    ohms = 1e4 * np.exp(3950 * (1 / kelvin - 1 / 298))
+    noise = 0.02 * np.random.default_rng(0).standard_normal(n)
+    assert simulated.chosen(ohms, kelvin + noise) == "gaussian"
 
 
 @pytest.mark.parametrize("kind", MODELS)

@@ -14,7 +14,8 @@ def prior(case: Case) -> Check | None:
     fitted, spec, n = case.fitted, case.fitted.spec, case.fitted.data.n
     if spec.prior == "flat":
         return None
-    terms = float(case.scores.leverage.sum())
+    solution = fitted.solution
+    terms = float(case.scores.leverage.sum()) if solution.exact else solution.mode.effective_terms
     if spec.learns_beta or spec.sigma_mode == "extra":
         size = fitted.posterior.basis.count(spec.top_order) - len(spec.missing_powers)
         open_ended = size - (spec.through is not None) >= n
