@@ -3,7 +3,7 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 SOURCE_FOLDERS := $(shell find api models analysis -type d -not -name __pycache__)
 
-.PHONY: demo test lint setup constraints
+.PHONY: demo test lint bench setup constraints
 
 demo: setup
 	$(BIN)/bayescurve fit examples/bishop.csv --out out
@@ -16,6 +16,11 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: setup
+	$(UV) pip install --quiet --python .venv --constraints constraints.txt --group bench
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/memory.py
 
 setup: .venv/installed
 
