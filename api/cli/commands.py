@@ -27,6 +27,7 @@ EXAMPLES = {
     "integral": ["integral standards/fit.nc 0 10"],
     "extrema": ["extrema peak/fit.nc"],
     "report": ["report standards/fit.nc"],
+    "lessons": ["lessons --out course", "lessons --out course --seed 1 --n 25 --noise 0.2"],
 }
 
 
@@ -80,6 +81,7 @@ def parse(argv: Sequence[str]) -> Namespace:
     _integral(command("integral", "questions:integral", "give the area under the curve"))
     _question(command("extrema", "questions:extrema", "find the maxima and minima"))
     _report(command("report", "fitting:report", "write the report of a saved fit"))
+    _lessons(command("lessons", "lessons:lessons", "write an illustrated course on curve fitting"))
 
     if argv and argv[0] in commands.choices:
         # Only a parser with no commands of its own lets values and flags come in any order.
@@ -114,6 +116,15 @@ def _report(parser: ArgumentParser) -> None:
     _saved_fit(parser)
     parser.add_argument("--out", metavar="FILE", help="the HTML file (default: beside FIT)")
     parser.add_argument("--json", action="store_true", help="print JSON in place of the summary")
+
+
+def _lessons(parser: ArgumentParser) -> None:
+    meaning = "the folder to write to (default: lessons)"
+    parser.add_argument("--out", default="lessons", metavar="DIR", help=meaning)
+    add = parser.add_argument_group("new points on a sine curve, in place of Bishop's").add_argument
+    add("--seed", type=int, metavar="S", help="of the random numbers (default 0)")
+    add("--n", type=int, metavar="N", help="how many, from 10 to 10,000 (default 10)")
+    add("--noise", type=float, metavar="SD", help="their noise, from 0.01 to 10 (default 0.3)")
 
 
 def _question(parser: ArgumentParser) -> None:
