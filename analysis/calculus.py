@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.polynomial import legendre
 
 from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.tabulate import tabulate
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
 from bayescurve.models.mesh import mesh
@@ -23,7 +24,14 @@ type Integrand = Callable[[Floats], Floats]  # (n,) → (n, m)
 
 def derivative(fitted: Fitted, x: Floats, prob: float) -> pd.DataFrame:
     """dy/dx = f′(u) · (du/dx) / g′(y) at each x, where f = g(y) is the curve that was fitted."""
-    posterior, transform, probs = _posterior(fitted), fitted.y_transform, summary_probs(prob)
+    posterior = _posterior(fitted)
+    table = tabulate(lambda at: _slopes(fitted, posterior, at, prob), x, posterior)
+    where, values = {"x": fitted.data.axis.decode(x)}, dict(zip(COLUMNS, table.T, strict=True))
+    return pd.DataFrame(where | values | {"extrapolated": fitted.extrapolated(x)})
+
+
+def _slopes(fitted: Fitted, posterior: Posterior, x: Floats, prob: float) -> Floats:
+    transform, probs = fitted.y_transform, summary_probs(prob)
     basis, quantiles = posterior.basis, np.empty((len(x), len(probs)))
     for part in posterior.blocks(len(x)):
         rows, shift = posterior.design(x[part])
@@ -34,9 +42,9 @@ def derivative(fitted: Fitted, x: Floats, prob: float) -> pd.DataFrame:
         y = transform.inverse(posterior.linear(rows, shift).loc)
         with np.errstate(divide="ignore", over="ignore"):
             quantiles[part] = draw_quantiles(_times(slope.loc, 1 / transform.slope(y)), probs)
-    values = summary_columns(_times(quantiles, basis.stretch(x)[:, None]))
-    where = {"x": fitted.data.axis.decode(x)}
-    return pd.DataFrame(where | values | {"extrapolated": fitted.extrapolated(x)})
+    return np.column_stack(
+        [*summary_columns(_times(quantiles, basis.stretch(x)[:, None])).values()]
+    )
 
 
 def integral(fitted: Fitted, a: Floats, b: Floats, prob: float) -> pd.DataFrame:

@@ -32,7 +32,8 @@ model = bmb.Model("y ~ poly(x, 9)", pd.read_csv(sys.argv[1]))
 idata = model.fit(inference_method="nutpie", chains=4, random_seed=0, progressbar=False)
 print(az.summary(idata))
 model.predict(idata, kind="response", data=pd.DataFrame({"x": np.linspace(0, 1, 201)}))
-idata.posterior_predictive.y.quantile([0.025, 0.5, 0.975], ("chain", "draw")).to_pandas().to_csv("p.csv")
+bands = idata.posterior_predictive.y.quantile([0.025, 0.5, 0.975], ("chain", "draw"))
+bands.to_pandas().to_csv("predictions.csv")
 """
 
 
@@ -56,10 +57,15 @@ def timed(call, repeats, warm=True):
 
 def show(work, peer, ours, theirs, unit, target):
     ratio = ours / theirs if unit == "ESS/s" else theirs / ours
-    print(
-        f"| {work} | {ours:,.4g} {unit} | {peer} | {theirs:,.4g} {unit} | {ratio:,.1f}× | {target}× |",
-        flush=True,
+    cells = (
+        work,
+        f"{ours:,.4g} {unit}",
+        peer,
+        f"{theirs:,.4g} {unit}",
+        f"{ratio:,.1f}×",
+        f"{target}×",
     )
+    print("|", " | ".join(cells), "|", flush=True)
 
 
 def ess_rate(call, names, repeats=1, warm=True):

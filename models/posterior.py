@@ -8,6 +8,7 @@ from scipy import special
 
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.basis import Basis
+from bayescurve.models.compress import thin
 from bayescurve.models.errors import InputError
 from bayescurve.models.mixture import Mixture
 from bayescurve.models.noise import Noise
@@ -112,13 +113,11 @@ class Posterior:
             z = np.linspace(-4.5, 4.5, 13 if self.dof > 10 else 37)
             share = np.exp(-(z**2) / 2)
             g = np.sqrt(self.dof / special.chdtri(self.dof, special.ndtr(z)))
-            known = self.take(np.repeat(np.arange(len(self.weight)), len(z)))
-            known = replace(
-                known,
-                weight=np.outer(self.weight, share / share.sum()).ravel(),
-                root=known.root * np.tile(g, len(self.weight))[:, None, None],
-                dof=np.inf,
-            )
+            weight = np.outer(self.weight, share / share.sum()).ravel()
+            weight, _ = thin(weight, max(1000, 2 * len(self.weight)), 0.0)
+            own, node = np.divmod(np.flatnonzero(weight), len(z))
+            root = self.root[own] * g[node, None, None]
+            known = replace(self.take(own), weight=weight[weight > 0], root=root, dof=np.inf)
         return replace(known, noise=Noise(np.ones(len(known.weight))))
 
     def in_terms(self, order: int) -> "Posterior":

@@ -319,3 +319,8 @@ def test_very_many_points_get_the_answers_of_a_few(options, new_sigma):
     many, few = (fit.predict(at, sigma=new_sigma)[:150] for at in (x, x[:150]))
     allowed = (1e-5 if "engine" in options else 0.02) * few.curve_err.to_numpy()[:, None]
     assert np.isclose(many[BANDS], few[BANDS], rtol=1e-9, atol=allowed).all()
+    if "y_transform" not in options:
+        many, few = (fit.derivative(at)[:150] for at in (x, x[:150]))
+        assert (
+            abs(many.upper - few.upper) < (1e-5 if "engine" in options else 0.02) * few.err
+        ).all()
