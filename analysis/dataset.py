@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bayescurve.models.arrays import Floats
+from bayescurve.models.basis import Basis
+from bayescurve.models.reduction import Reduced, leading
 
 SECONDS = {"day": 86400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
 
@@ -60,6 +62,18 @@ class Axis:
 
 
 @dataclass(frozen=True, eq=False)
+class Streamed:
+    """All the rows of a table that was not kept, reduced in the fit's basis with spare orders."""
+
+    basis: Basis
+    reduced: Reduced
+
+    def up_to(self, basis: Basis) -> Reduced:
+        """Their reduction in the same basis at a lower order."""
+        return leading(self.reduced, basis.size)
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """The usable rows of a table.
 
@@ -73,6 +87,10 @@ class Dataset:
     x_sigma : None or (N,) standard deviations of x
     notes
         What was decided in reading the table from a file.
+    streamed
+        Where the rows here are only a sample of those that were fitted, what is known of them all.
+    missing
+        The number of rows left out, where `left_out` may name only the first.
     """
 
     x: Floats
@@ -84,7 +102,17 @@ class Dataset:
     left_out: pd.Index
     notes: tuple[str, ...] = ()
     x_sigma: Floats | None = None
+    streamed: Streamed | None = None
+    missing: int | None = None
 
     @property
     def n(self) -> int:
         return len(self.y)
+
+    @property
+    def n_fitted(self) -> int:
+        return self.n if self.streamed is None else self.streamed.reduced.n
+
+    @property
+    def n_left_out(self) -> int:
+        return len(self.left_out) if self.missing is None else self.missing

@@ -53,10 +53,10 @@ def listed(items: Sequence[str], total: int | None = None) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def named_rows(labels: pd.Index, most: int = 5) -> str:
-    """Such as "row 7" or "rows 2, 3 and 9"."""
+def named_rows(labels: pd.Index, most: int = 5, total: int | None = None) -> str:
+    """Such as "row 7" or "rows 2, 3 and 9", where the labels may be the first of `total`."""
     names = [printable(str(label)) for label in labels[:most]]
-    return f"row{'' if len(labels) == 1 else 's'} {listed(names, len(labels))}"
+    return f"row{'' if len(labels) == 1 else 's'} {listed(names, total or len(labels))}"
 
 
 def place(axis: Axis, x: Floats | float, width: Floats | float) -> str:

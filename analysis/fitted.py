@@ -103,6 +103,9 @@ class Fitted:
     def extrapolated(self, x: Floats) -> Flags:
         """Where x lies outside the data's range, or in its `gap`."""
         lower, upper = np.array(self.x_range)
+        if self.spec.basis == "spline":  # a stream states its range, which the rows need not fill
+            ends = [self.data.x.min(), self.data.x.max(), *(self.spec.through or ())[:1]]
+            lower, upper = min(ends), max(ends)
         start, end = self.gap or (0.0, 0.0)
         slack = 1e-12 * (upper - lower)
         beyond = (

@@ -37,7 +37,9 @@ def to_datatree(fitted: Fitted, most_rows: int = MOST_ROWS) -> xr.DataTree:
         "posterior": posterior,
         "log_likelihood": by_row(log_likelihood),
         "posterior_predictive": by_row(replicas),
-        "observed_data": xr.Dataset({"t": ("obs", fitted.y[rows])}, where, {"rows_fitted": data.n}),
+        "observed_data": xr.Dataset(
+            {"t": ("obs", fitted.y[rows])}, where, {"rows_fitted": data.n_fitted}
+        ),
         "constant_data": xr.Dataset({"x": (("obs", "input")[: data.x.ndim], data.x[rows])}, where),
     }
     if draws.stats:

@@ -48,7 +48,7 @@ def penalised(fitted: Fitted, x: Floats) -> Penalised | None:
     if spec.prior == "smooth":
         return _by_factorisation(fitted, x, lam / solution.scale**2)
     plain = spec.basis == "polynomial" and spec.powers is None and fitted.sigma is None
-    if plain and (spec.through is None or lam == 0):
+    if plain and fitted.data.streamed is None and (spec.through is None or lam == 0):
         # It refuses raw coefficients beyond the range of a float, which the curve can do without.
         with suppress(InputError):
             v = basis.transformed(fitted.data.x)
@@ -77,7 +77,10 @@ def _by_factorisation(fitted: Fitted, x: Floats, lam: float) -> Penalised:
         to_weights, penalty = basis.from_terms(order) @ kept.T, np.eye(len(kept))
         rows, values = rows[len(spec.missing_powers) :], values[len(spec.missing_powers) :]
 
-    triangle = reduce(basis, fitted.data.x, fitted.y, _with_scatter(fitted)).triangle
+    if (streamed := fitted.data.streamed) is not None:
+        triangle = streamed.up_to(basis).triangle
+    else:
+        triangle = reduce(basis, fitted.data.x, fitted.y, _with_scatter(fitted)).triangle
     stacked = np.vstack([triangle[:, :size] @ to_weights, np.sqrt(lam) * penalty])
     target = np.pad(triangle[:, -1], (0, len(penalty)))
     if len(values):

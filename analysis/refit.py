@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from bayescurve.analysis.dataset import Streamed
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.leave_one_out import Scores, noise_covariance, typical_noise
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.errors import InputError
-from bayescurve.models.inference import infer
+from bayescurve.models.inference import infer, infer_reduced
 from bayescurve.models.posterior import Posterior
+from bayescurve.models.reduction import Reduced
 from bayescurve.models.spec import Spec
 
 
@@ -49,17 +51,36 @@ def neutral(fitted: Fitted, scores: Scores, rows: Ints, **changes: Any) -> Fitte
     """Some rows under `neutral_spec` with `changes`; None if they are too few for it.
 
     Its sigmas are the noise in `scores`, so the factor that it learns is 1 where they are right.
+    All the rows of a stream's sample stand for all the rows of the stream.
     """
     data, spec = fitted.data, replace(neutral_spec(fitted.spec), **changes)
     sigma: Floats | None = scores.noise
     if fitted.sigma is not None and fitted.sigma.ndim == 2:
         sigma = noise_covariance(fitted, typical_noise(fitted.posterior))
     x, y, sigma = data.x[rows], fitted.y[rows], _of_rows(sigma, rows)
+    streamed = _all_rows(fitted, scores, spec) if len(rows) == data.n else None
     try:
-        solution = infer(x, y, sigma, spec)
+        if streamed is None:
+            solution = infer(x, y, sigma, spec)
+        else:
+            solution = infer_reduced(streamed.basis, streamed.reduced, spec)
     except InputError:
         return None
-    return Fitted(replace(data, x=x, y=y, sigma=sigma, rows=data.rows[rows]), spec, solution)
+    some = replace(data, x=x, y=y, sigma=sigma, rows=data.rows[rows], streamed=streamed)
+    return Fitted(some, spec, solution)
+
+
+def _all_rows(fitted: Fitted, scores: Scores, spec: Spec) -> Streamed | None:
+    """A stream's rows in the basis of `spec`, with the noise in `scores`, if that can be had."""
+    streamed, own = fitted.data.streamed, fitted.spec
+    if streamed is None or spec.x_transform != own.x_transform:
+        return None
+    if spec.top_order > streamed.basis.order or (own.basis == "spline" and spec.order != own.order):
+        return None
+    basis = replace(streamed.basis, order=spec.top_order)
+    reduced, factor = streamed.up_to(basis), scores.noise[0] / fitted.stated_sigma[0]
+    log_det = reduced.log_det + reduced.n * np.log(factor)
+    return Streamed(basis, Reduced(reduced.triangle / factor, reduced.n, log_det))
 
 
 def log_odds(one: Fitted | None, other: Fitted | None) -> float:

@@ -55,7 +55,10 @@ def residuals(fitted: Fitted, screening: Screening | None = None) -> pd.DataFram
     judged = {"z": screening.scores.z, "outlier": screening.outlier}
     if fitted.posterior.noise.dof is not None:
         judged["outlier_score"] = outlier_scores(fitted)
-    return pd.DataFrame(where | values | judged).set_axis(data.rows)
+    table = pd.DataFrame(where | values | judged).set_axis(data.rows)
+    if data.streamed is not None:
+        table.columns.name = f"sample of {data.n_fitted:,} rows"
+    return table
 
 
 def outlier_limit(n: int) -> float:
@@ -168,7 +171,7 @@ def _beyond(fitted: Fitted, found: Scores, used: Flags) -> Flags:
     size, miss = np.nan_to_num(np.abs(found.z)), np.abs(fitted.y - found.curve)
     # Sigmas that are all too small are a fault of their own, and make no row an exception.
     spread = 1.0 if fitted.spec.learns_beta else _spread(size[used])
-    out = size > outlier_limit(len(size)) * (spread if spread > 1.4 else 1.0)
+    out = size > outlier_limit(fitted.data.n_fitted) * (spread if spread > 1.4 else 1.0)
     if np.mean(miss[used]) < (least := resolution(fitted)):
         out &= miss > 100 * least
     return _capped(out, size)

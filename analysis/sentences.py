@@ -55,12 +55,14 @@ def data_used(review: Review) -> str:
     """The columns, and the rows used and left out."""
     data = review.fitted.data
     text = f"{printable(data.y_name)} against {printable(data.axis.name)}: "
-    text += f"{counted(data.n, 'row')} used"
+    text += f"{counted(data.n_fitted, 'row')} used"
     if len(data.left_out):
         text += (
-            f", {counted(len(data.left_out), 'row')} left out for a missing value "
-            f"({named_rows(data.left_out)})"
+            f", {counted(data.n_left_out, 'row')} left out for a missing value "
+            f"({named_rows(data.left_out, total=data.n_left_out)})"
         )
+    if data.streamed is not None:
+        text += f". Residuals, their checks and the plots use a sample of {data.n:,} of them"
     return f"{text}."
 
 

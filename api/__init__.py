@@ -14,11 +14,13 @@ if TYPE_CHECKING:
     from bayescurve.models.errors import InputError as InputError
     from bayescurve.result import Fit as Fit
     from bayescurve.saving import load as load
+    from bayescurve.streaming import fit_stream as fit_stream
 
 # Names load on first use, so that `bayescurve --help` imports no numerical library.
 _HOMES = {
     "Fit": "result",
     "fit": "fitting",
+    "fit_stream": "streaming",
     "InputError": "models.errors",
     "cross_validate": "crossval",
     "find_map": "classical",

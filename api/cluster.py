@@ -21,6 +21,11 @@ def require(name: str = "dask") -> ModuleType:
         ) from error
 
 
+def is_lazy(value: object) -> bool:
+    """Whether this is a Dask array, series or frame. Asking does not import Dask."""
+    return type(value).__module__.partition(".")[0] == "dask" and hasattr(value, "to_delayed")
+
+
 @contextmanager
 def joined(address: str | None, *, timeout: float = TIMEOUT) -> Iterator[Any]:
     """A `distributed.Client`, on which `dask.compute` runs within the block; None for no address.

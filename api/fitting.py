@@ -1,11 +1,15 @@
 """`fit`: a table in, a `Fit` out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
+from bayescurve.analysis.dataset import Dataset
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.review import Review
+from bayescurve.cluster import is_lazy
 from bayescurve.inputs import dataset
+from bayescurve.models.basis import Basis
 from bayescurve.models.inference import infer, with_chosen_noise
 from bayescurve.models.spec import (
     BasisName,
@@ -54,9 +58,9 @@ def fit(
     x, y
         Lists, arrays, pandas or polars columns, or names of columns in `data`. x may hold dates or
         durations, or several inputs as (N, D) or a list of names. Rows with a missing value are
-        left out and counted.
+        left out and counted. Dask arrays, series and frames are read in blocks, as by `fit_stream`.
     data
-        A pandas or polars frame, or a mapping of columns.
+        A pandas, polars or Dask frame, or a mapping of columns.
     order
         "auto" averages over orders 0…`max_order` (default 20) by their evidence.
     prior
@@ -99,30 +103,39 @@ def fit(
     InputError
         For data or options that cannot be used.
     """
-    table = dataset(x, y, data=data, sigma=sigma, x_sigma=x_sigma)
-    spec = make_spec(
-        table,
-        order=order,
-        max_order=max_order,
-        prior=prior,
-        alpha=alpha,
-        beta=beta,
-        sigma_mode=sigma_mode,
-        through=through,
-        basis=basis,
-        period=period,
-        powers=powers,
-        x_transform=x_transform,
-        y_transform=y_transform,
-        noise=noise,
-        x_prior=x_prior,
-        engine=engine,
-        draws=draws,
-        chains=chains,
-        seed=seed,
-        progress=progress,
-    )
-    if noise == "auto":
+    options = {
+        "order": order,
+        "max_order": max_order,
+        "prior": prior,
+        "alpha": alpha,
+        "beta": beta,
+        "sigma_mode": sigma_mode,
+        "through": through,
+        "basis": basis,
+        "period": period,
+        "powers": powers,
+        "x_transform": x_transform,
+        "y_transform": y_transform,
+        "noise": noise,
+        "x_prior": x_prior,
+        "engine": engine,
+        "draws": draws,
+        "chains": chains,
+        "seed": seed,
+        "progress": progress,
+    }
+    if any(map(is_lazy, (x, y, data, sigma, *(data.values() if isinstance(data, dict) else ())))):
+        from bayescurve.lazy import fit_lazy
+
+        return fit_lazy(x, y, data, sigma, options | {"x_sigma": x_sigma})
+    return fit_dataset(dataset(x, y, data=data, sigma=sigma, x_sigma=x_sigma), options)
+
+
+def fit_dataset(table: Dataset, options: Mapping[str, Any], basis: Basis | None = None) -> Fit:
+    """Fit validated rows, with all the keywords of `fit` that hold none."""
+    spec = make_spec(table, **options)
+    if options["noise"] == "auto":
         spec = with_chosen_noise(table.x, table.y, table.sigma, spec)
-    solution = infer(table.x, table.y, table.sigma, spec, x_sigma=table.x_sigma)
+    basis = basis and replace(basis, order=spec.top_order)  # the noise may lower the order
+    solution = infer(table.x, table.y, table.sigma, spec, basis, table.x_sigma)
     return Fit(Review(Fitted(table, spec, solution)))

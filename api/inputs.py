@@ -22,6 +22,22 @@ def dataset(x: Any, y: Any, *, data: Any = None, sigma: Any = None, x_sigma: Any
 
     With `data` (a pandas or polars frame, or a mapping), each of the others may be a column's name.
     """
+    return checked(usable_rows(x, y, data=data, sigma=sigma, x_sigma=x_sigma)[0])
+
+
+def usable_rows(
+    x: Any,
+    y: Any,
+    *,
+    data: Any = None,
+    sigma: Any = None,
+    x_sigma: Any = None,
+    first_row: int | None = None,
+) -> tuple[Dataset, list[pd.Series], Flags]:
+    """What can be judged of a table row by row; also its inputs, and which rows miss a value.
+
+    With `first_row`, the rows are numbered from there in place of their labels.
+    """
     inputs = _inputs(x, data)
     target = as_series(_look_up(y, data), "y")
     sigma = _look_up(sigma, data)
@@ -31,7 +47,9 @@ def dataset(x: Any, y: Any, *, data: Any = None, sigma: Any = None, x_sigma: Any
     if x_sigma is not None and np.ndim(x_sigma) == 0:
         x_sigma = [x_sigma] * len(target)
     blurred = [] if x_sigma is None else [as_series(x_sigma, "x_sigma")]
-    rows = _common_rows([*inputs, target, *stated, *blurred])
+    rows = _common_rows([*inputs, target, *stated, *blurred], first_row or 0)
+    if first_row is not None:
+        rows = pd.RangeIndex(first_row, first_row + len(rows))
     for column in (*inputs, target, *stated, *blurred):
         column.index = rows
 
@@ -53,18 +71,25 @@ def dataset(x: Any, y: Any, *, data: Any = None, sigma: Any = None, x_sigma: Any
     elif sigma is not None:
         spread = np.full(len(ys), positive(sigma, "sigma"))
 
-    if missing.all():
-        raise InputError("there is no row with a value for both x and y")
     left_out = rows[:0]
     if missing.any():
         xs, ys, rows, left_out = xs[~missing], ys[~missing], rows[~missing], rows[missing]
         spread = spread if spread is None or is_matrix else spread[~missing]
         blur = None if blur is None else blur[~missing]
-    for name, values in ((axis.name, xs), (target.name, ys), ("sigma", spread), ("x_sigma", blur)):
+    usable = Dataset(xs, ys, spread, axis, str(target.name), rows, left_out, x_sigma=blur)
+    return usable, inputs, missing
+
+
+def checked(data: Dataset) -> Dataset:
+    """The table, now read-only, if it can be fitted as a whole."""
+    if not data.n:
+        raise InputError("there is no row with a value for both x and y")
+    names = data.axis.name, data.y_name, "sigma", "x_sigma"
+    for name, values in zip(names, (data.x, data.y, data.sigma, data.x_sigma), strict=True):
         if values is not None:
-            _check_size(values, str(name))
+            _check_size(values, name)
             values.flags.writeable = False
-    return Dataset(xs, ys, spread, axis, str(target.name), rows, left_out, x_sigma=blur)
+    return data
 
 
 def points(x: Any, axis: Axis) -> Floats:
@@ -133,15 +158,18 @@ def anchor(through: Any, axis: Axis) -> tuple[Any, float] | None:
 
 
 def _look_up(key: Any, data: Any) -> Any:
-    if not isinstance(key, str):
-        return key
+    return as_series(data[column_name(key, data)], key) if isinstance(key, str) else key
+
+
+def column_name(key: str, data: Any) -> str:
+    """`key`, which must name one column of `data`."""
     if data is None:
         raise InputError(f"{key!r} looks like a column name: pass the table as data=")
     names = list(data.columns if hasattr(data, "columns") else data)
     if names.count(key) != 1:
         problem = "more than one column" if key in names else "no column"
         raise InputError(f"there is {problem} {key!r}; the columns are {names}")
-    return as_series(data[key], key)
+    return key
 
 
 def _inputs(x: Any, data: Any) -> list[pd.Series]:
@@ -163,14 +191,14 @@ def _encode_inputs(inputs: list[pd.Series], axis: Axis) -> Floats:
     return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
 
-def _common_rows(columns: list[pd.Series]) -> pd.Index:
+def _common_rows(columns: list[pd.Series], start: int = 0) -> pd.Index:
     """The row labels. Rows pair up by position, so labels that pair them otherwise are an error."""
     first = columns[0]
     for other in columns[1:]:
         if len(other) != len(first):
             raise InputError(
                 f"column {first.name!r} has {len(first)} rows but column {other.name!r} has "
-                f"{len(other)}: row {min(len(first), len(other))} has no partner"
+                f"{len(other)}: row {start + min(len(first), len(other))} has no partner"
             )
     plain = pd.RangeIndex(len(first))
     labelled = [column for column in columns if not column.index.equals(plain)]

@@ -45,7 +45,7 @@ class Fit:
     @property
     def n(self) -> int:
         """The number of rows used."""
-        return self._fitted.data.n
+        return self._fitted.data.n_fitted
 
     @property
     def x_range(self) -> tuple[Any, Any]:
@@ -150,7 +150,7 @@ class Fit:
 
     @property
     def residuals(self) -> pd.DataFrame:
-        """By original row: x, y, the residual and its leave-one-out z."""
+        """By original row: x, y, the residual and its leave-one-out z; of a stream, a sample."""
         return self._review.residuals.copy()
 
     @property

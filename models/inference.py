@@ -11,7 +11,7 @@ from bayescurve.models.errors import InputError
 from bayescurve.models.fourier import Fourier
 from bayescurve.models.polynomials import Polynomial, Surface
 from bayescurve.models.problem import pose
-from bayescurve.models.reduction import reduce
+from bayescurve.models.reduction import Reduced, reduce
 from bayescurve.models.settings import pose_correlated, pose_with_scatter
 from bayescurve.models.solution import Solution
 from bayescurve.models.spec import Spec
@@ -40,10 +40,25 @@ def infer(
         solution = solve(pose_with_scatter(basis, x, target, sigma, spec))
     else:
         solution = solve(pose(basis, reduce(basis, x, target, sigma), spec))
-    if spec.y_transform is None or solution.log_evidence is None:
+    return _in_units_of_y(solution, log_jacobian(y, spec))
+
+
+def infer_reduced(basis: Basis, reduced: Reduced, spec: Spec, jacobian: float = 0.0) -> Solution:
+    """Fit rows that are reduced already; `jacobian` is their `log_jacobian`."""
+    return _in_units_of_y(solve(pose(basis, reduced, spec)), jacobian)
+
+
+def log_jacobian(y: Floats, spec: Spec) -> float:
+    """Σ ln |g′(y)|, which turns a density on the fitted scale into one of y."""
+    if spec.y_transform is None:
+        return 0.0
+    return float(np.log(np.abs(TRANSFORMS[spec.y_transform].slope(y))).sum())
+
+
+def _in_units_of_y(solution: Solution, jacobian: float) -> Solution:
+    if not jacobian or solution.log_evidence is None:
         return solution
-    log_jacobian = np.log(np.abs(TRANSFORMS[spec.y_transform].slope(y))).sum()
-    return replace(solution, log_evidence=solution.log_evidence + float(log_jacobian))
+    return replace(solution, log_evidence=solution.log_evidence + jacobian)
 
 
 def with_chosen_noise(x: Floats, y: Floats, sigma: Floats | None, spec: Spec) -> Spec:
@@ -72,13 +87,20 @@ def transformed(y: Floats, sigma: Floats | None, spec: Spec) -> tuple[Floats, Fl
 
 
 def make_basis(x: Floats, spec: Spec) -> Basis:
+    """`basis_over` x that can show a curve."""
+    basis = basis_over(x, spec)
+    same = np.equal(basis.lower, basis.upper)
+    if same.any() and spec.order != 0:
+        which = "x" if x.ndim == 1 else f"value of input {same.argmax() + 1}"
+        remedy = "order=0 gives the mean of y" if x.ndim == 1 else "leave that input out"
+        raise InputError(f"every {which} is the same, so the data show no curve: {remedy}")
+    return basis
+
+
+def basis_over(x: Floats, spec: Spec) -> Basis:
     """The basis over the range of x, which a point that the curve passes through is part of."""
     ends = np.array([x.min(axis=0), x.max(axis=0), *([spec.through[0]] if spec.through else [])])
     lower, upper = ends.min(axis=0), ends.max(axis=0)
-    if np.any(lower == upper) and spec.order != 0:
-        which = "x" if x.ndim == 1 else f"value of input {np.argmax(lower == upper) + 1}"
-        remedy = "order=0 gives the mean of y" if x.ndim == 1 else "leave that input out"
-        raise InputError(f"every {which} is the same, so the data show no curve: {remedy}")
     if x.ndim > 1:
         return Surface(
             tuple(lower.tolist()), tuple(upper.tolist()), spec.top_order, spec.x_transform

@@ -5,15 +5,19 @@ all that a Gaussian likelihood needs, for every order at once. The normal equati
 they square the condition number and lose the noise level of precise data.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from bayescurve.models.arrays import Floats
 from bayescurve.models.basis import Basis
+from bayescurve.models.threads import spread
 
 BLOCK = 2048  # rows at a time: the columns of one block stay in the processor's cache
+LARGE_BLOCK = 8192  # threads wait for one another at every call, so they make fewer
+SHARE = 2**17  # rows for a thread at a time; fixed, so that the digits do not depend on the cores
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,23 +39,51 @@ class Reduced:
 
 def reduce(basis: Basis, x: Floats, y: Floats, sigma: Floats | None = None) -> Reduced:
     """Reduce the data; `sigma` holds (N,) standard deviations or an (N, N) covariance."""
-    width = basis.size + 1
-    triangle = np.zeros((width, width), order="F")
     if sigma is not None and sigma.ndim == 2:
         lower = np.linalg.cholesky(sigma)
         rows = solve_triangular(lower, np.column_stack([basis.columns(x), y]), lower=True)
         return reduce_rows(rows, float(np.log(np.diag(lower)).sum()))
-    block = np.empty((0, width))
-    for start in range(0, len(y), BLOCK):
-        part = slice(start, start + BLOCK)
+    if len(y) <= SHARE:
+        return _by_blocks(basis, x, y, sigma, BLOCK)
+
+    def share(start: int) -> Reduced:
+        part = slice(start, start + SHARE)
+        own = None if sigma is None else sigma[part]
+        return _by_blocks(basis, x[part], y[part], own, LARGE_BLOCK)
+
+    return combined(spread(share, range(0, len(y), SHARE)))
+
+
+def _by_blocks(basis: Basis, x: Floats, y: Floats, sigma: Floats | None, size: int) -> Reduced:
+    width = basis.size + 1
+    triangle, block = np.zeros((width, width), order="F"), np.empty((0, width))
+    for start in range(0, len(y), size):
+        part = slice(start, start + size)
         if len(block) != len(y[part]):
             block = np.empty((len(y[part]), width), order="F")
         basis.columns(x[part], out=block[:, :-1])
         block[:, -1] = y[part]
         if sigma is not None:
             block /= sigma[part, None]
-        triangle = fold(triangle, block)
+        rows = block
+        if len(block) > BLOCK:  # unlike the routine in `fold`, this one lets other threads run
+            rows = np.triu(lapack.dgeqrf(block, overwrite_a=True)[0][:width])
+        triangle = fold(triangle, rows)
     return Reduced(triangle, len(y), 0.0 if sigma is None else float(np.log(sigma).sum()))
+
+
+def combined(parts: Sequence[Reduced]) -> Reduced:
+    """The reduction of all the rows of several, which share a basis."""
+    rows = np.vstack([part.triangle for part in parts])
+    merged = reduce_rows(rows, sum(part.log_det for part in parts))
+    return replace(merged, n=sum(part.n for part in parts))
+
+
+def leading(reduced: Reduced, size: int) -> Reduced:
+    """The reduction in the first `size` columns: what the others explained of y is residual."""
+    triangle = np.array(reduced.triangle[: size + 1, [*range(size), -1]], order="F")
+    triangle[-1, -1] = np.linalg.norm(reduced.triangle[size:, -1])
+    return replace(reduced, triangle=triangle)
 
 
 def reduce_chain(basis: Basis, x: Floats, y: Floats, sigma: Floats, decay: Floats) -> Reduced:

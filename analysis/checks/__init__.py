@@ -1,6 +1,6 @@
 """What could make a fit wrong, tested one cause at a time and told in plain words."""
 
-from bayescurve.analysis.checks import curve, noise, priors, sampler
+from bayescurve.analysis.checks import curve, noise, priors, sampler, unseen
 from bayescurve.analysis.checks.case import Case, Check
 from bayescurve.analysis.review import Review
 
@@ -18,6 +18,7 @@ _CHECKS = (
     noise.autocorrelation,
     noise.uneven_noise,
     noise.outliers,
+    unseen.unseen_rows,
     noise.stated_noise,
     curve.equation,
 )

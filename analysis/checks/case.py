@@ -180,6 +180,8 @@ def _freer(fitted: Fitted) -> dict[str, Any]:
         return {"order": 2 * top}
     limits = range(top + 1, max(top + 10, Spec.max_order) + 1 if inputs == 1 else top + 4)
     allowed = [m for m in limits if comb(m + inputs, m) <= MOST_TERMS]
+    if (streamed := fitted.data.streamed) is not None:  # so that all rows can be asked
+        allowed = [m for m in allowed if m <= streamed.basis.order]
     return {"order": None, "powers": None, "max_order": allowed[-1]} if allowed else {}
 
 
@@ -188,7 +190,7 @@ def departure(fitted: Fitted, other: Fitted) -> tuple[float, float]:
 
     Returns the RMS distance, and the chance that the other's own error is as large.
     """
-    rows, n = other.some_rows(SAMPLE), other.data.n
+    rows, n = other.some_rows(SAMPLE), other.data.n_fitted
     x, posterior = other.data.x[rows], merged(other.posterior)
     noise = posterior.noise_sd(x, other.stated_sigma[rows])
     own, theirs = merged(fitted.posterior).curve(x), posterior.curve(x)

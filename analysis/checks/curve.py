@@ -69,7 +69,8 @@ def far_out(case: Case) -> Check | None:
     distance, chance = departure(fitted, alone)
     n, far = alone.data.n, fitted.data.rows[~dense]
     where = f"{named_rows(far)} ({case.place(fitted.data.x[~dense][0])})"
-    if chance > 0.1:  # the two share their noise, so a sound fit is far closer than chance
+    # Where the two share their noise, a sound fit is far closer than chance.
+    if chance > (0.1 if fitted.data.streamed is None else FALSE_ALARM):
         return Check(
             "far-out x",
             True,
@@ -77,11 +78,12 @@ def far_out(case: Case) -> Check | None:
             "rests on no data.",
         )
     better = case.review.better_transform
+    others = counted(n, "row") if fitted.data.streamed is None else "rows"
     other = "" if better is None else f', or use x_transform="{better.name}"'
     return Check(
         "far-out x",
         False,
-        f"One curve cannot serve both the far-out {where} and the other {counted(n, 'row')}: there "
+        f"One curve cannot serve both the far-out {where} and the other {others}: there "
         f"it is {rough(distance)} times their noise away from their own curve. Fit the two parts "
         f"apart{other}.",
     )

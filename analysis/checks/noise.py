@@ -24,13 +24,13 @@ def outliers(case: Case) -> Check | None:
         return None
     rows = np.flatnonzero(case.review.screening.outlier)
     rows = rows[np.argsort(-np.abs(z[rows]))]
-    limit = f"{outlier_limit(data.n):.1f} for {counted(data.n, 'row')}"
+    limit = f"{outlier_limit(data.n_fitted):.1f} for {counted(data.n_fitted, 'row')}"
     if not len(rows):
         return Check(
             "outliers",
             True,
-            f"No row stands out from the rest: the largest leave-one-out |z| is "
-            f"{np.nanmax(np.abs(z)):.1f}, and chance reaches {limit}.",
+            f"No row {'of the sample ' * (data.streamed is not None)}stands out from the rest: the "
+            f"largest leave-one-out |z| is {np.nanmax(np.abs(z)):.1f}, and chance reaches {limit}.",
         )
     named = named_rows(data.rows[rows])
     if case.fitted.posterior.noise.dof is not None:
@@ -38,7 +38,7 @@ def outliers(case: Case) -> Check | None:
     sizes = listed([f"{value:.1f}" for value in z[rows[:5]]])
     verb, them = ("is an outlier", "it") if len(rows) == 1 else ("are outliers", "them")
     remedy = f'Correct or remove {them}, or use noise="robust".'
-    if not case.refittable:
+    if not case.refittable or (data.streamed is not None and not case.too_stiff):
         remedy = f"Correct or remove {them}."
     elif case.too_stiff:
         remedy = "Mend the order first: a stiff curve misses sound rows too."
@@ -132,7 +132,8 @@ def uneven_noise(case: Case) -> Check | None:
     if found.ratio < LEAST_UNEVENNESS:
         return Check("uneven noise", True, f"{sentence}, which is too little to matter.")
     remedy = 'use noise="varying", or give each row its own sigma'
-    if not (case.fitted.single_input and case.refittable and case.fitted.spec.noise == "gaussian"):
+    plain = case.fitted.spec.noise == "gaussian" and case.fitted.data.streamed is None
+    if not (case.fitted.single_input and case.refittable and plain):
         remedy = "give each row its own sigma, or try a y_transform"
     return Check(
         "uneven noise",

@@ -11,11 +11,12 @@ ENOUGH = 8  # rows from which a curve that uses them all up has shown itself to 
 
 def prior(case: Case) -> Check | None:
     """Too few rows for what is asked of them, or a ridge prior that fights them."""
-    fitted, spec, n = case.fitted, case.fitted.spec, case.fitted.data.n
+    fitted, spec, n = case.fitted, case.fitted.spec, case.fitted.data.n_fitted
     if spec.prior == "flat":
         return None
     solution = fitted.solution
-    terms = float(case.scores.leverage.sum()) if solution.exact else solution.mode.effective_terms
+    has_leverages = solution.exact and fitted.data.streamed is None
+    terms = float(case.scores.leverage.sum()) if has_leverages else solution.mode.effective_terms
     if spec.learns_beta or spec.sigma_mode == "extra":
         size = fitted.posterior.basis.count(spec.top_order) - len(spec.missing_powers)
         open_ended = size - (spec.through is not None) >= n

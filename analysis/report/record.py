@@ -25,14 +25,16 @@ def record(review: Review) -> Section:
     versions = [f"{name} {version(name)}" for name in PACKAGES]
     pairs = {
         "Data": sentences.data_used(review),
-        "Left out": when(len(data.left_out) > 5, named_rows(data.left_out, MOST_NAMED_ROWS)),
+        "Left out": when(
+            data.n_left_out > 5, named_rows(data.left_out, MOST_NAMED_ROWS, data.n_left_out)
+        ),
         "Options": ", ".join(f"{name}={value}" for name, value in _options(fitted).items()),
         "Noise model": fitted.posterior.noise.kind,
         "Priors": sentences.priors(review),
         "Log evidence": "" if evidence is None else f"{evidence:.4f}",
         "Seed": str(fitted.spec.seed),
         "Versions": ", ".join([*versions, f"Python {platform.python_version()}"]),
-        "SHA-256 of the data": data_hash(data),
+        f"SHA-256 of the {'data' if data.streamed is None else 'sample'}": data_hash(data),
     }
     guide = (
         "The same data, options, seed and versions give the same numbers. The hash is of the "

@@ -152,5 +152,5 @@ def _on_fitted_scale(review: Review) -> str:
 
 
 def _sampled(review: Review) -> str:
-    used, n = review.idata["observed_data"].sizes["obs"], review.fitted.data.n
+    used, n = review.idata["observed_data"].sizes["obs"], review.fitted.data.n_fitted
     return f"This uses a random sample of {used:,} of the {n:,} rows." if used < n else ""

@@ -31,6 +31,8 @@ def describe(fit: Fit, *, as_json: bool) -> str:
         y=data.y_name,
         n=fit.n,
         rows_left_out=list(map(_label, data.left_out)),
+        n_left_out=data.n_left_out,
+        n_sampled=data.n,
         x_range=fit.x_range,
         order=fit.order,
         order_probs=fit.order_probs.to_dict(),

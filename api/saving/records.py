@@ -14,19 +14,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayescurve.analysis.dataset import Axis, Dataset
+from bayescurve.analysis.dataset import Axis, Dataset, Streamed
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.fourier import Fourier
 from bayescurve.models.noise import Noise
 from bayescurve.models.polynomials import Polynomial, Surface
 from bayescurve.models.posterior import Posterior
+from bayescurve.models.reduction import Reduced
 from bayescurve.models.solution import Draws, Mode, Solution
 from bayescurve.models.spec import Spec
 from bayescurve.models.spline import Spline
 
 _BASES = (Fourier, Polynomial, Spline, Surface)
 _RECORDS = (Axis, Dataset, Draws, Fitted, Mode, Noise, Posterior, Solution, Spec, *_BASES)
-CLASSES: dict[str, Any] = {record.__name__: record for record in _RECORDS}
+CLASSES: dict[str, Any] = {record.__name__: record for record in (*_RECORDS, Reduced, Streamed)}
 LAZY = "make_"  # a field make_x is a function, and what is stored is the attribute x that it makes
 
 

@@ -1,0 +1,40 @@
+"""Do the rows that a stream did not keep behave like those that it did?"""
+
+import numpy as np
+
+from bayescurve.analysis.checks.case import Case, Check
+from bayescurve.analysis.figures import counted, rough
+from bayescurve.models.reduction import reduce
+
+LEAST_EXCESS = 1.1  # of the scatter; chance gives a sample of this size far less
+
+
+def unseen_rows(case: Case) -> Check | None:
+    """The scatter of all rows about their least-squares curve, against that of the sample.
+
+    Outliers that the sample missed would otherwise widen the bands with no check to say so.
+    """
+    fitted, streamed = case.fitted, case.fitted.data.streamed
+    if streamed is None:
+        return None
+    everyone, sample = (
+        abs(reduced.triangle[-1, -1]) / np.sqrt(reduced.n)
+        for reduced in (
+            streamed.reduced,
+            reduce(streamed.basis, fitted.data.x, fitted.y, fitted.sigma),
+        )
+    )
+    rounding = 10 * fitted.solution.rounding_sd
+    ratio = float(max(everyone, rounding) / max(sample, rounding))
+    found = (
+        f"{counted(streamed.reduced.n, 'row')} scatter {rough(ratio)} times as much as the "
+        f"{fitted.data.n:,} that were kept"
+    )
+    if ratio < LEAST_EXCESS:
+        return Check("sample", True, f"The sample hides no excess noise: all {found}.")
+    return Check(
+        "sample",
+        False,
+        f"All {found}, so there are outliers or a burst of noise among the others. Look for rows "
+        "far from the curve that predict gives.",
+    )
