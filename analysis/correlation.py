@@ -64,16 +64,17 @@ def correlation(x: Floats, y: Floats, sigma: Floats, spec: Spec) -> Correlation 
     spec
         Gaussian noise whose level is learned: otherwise a wrong sigma would pass for correlation.
     """
-    x, level = np.unique(x, return_inverse=True)
-    if len(x) < LEAST_LEVELS:
+    levels = np.unique(x)
+    if len(levels) < LEAST_LEVELS:
         return None
-    basis = make_basis(x, spec)
+    basis, spacing = make_basis(levels, spec), float(np.median(np.diff(levels)))
+    if len(levels) > RUNS * RUN:
+        starts = np.linspace(0, len(levels) - RUN, RUNS).astype(int)
+        edges = np.column_stack([levels[starts], np.nextafter(levels[starts + RUN - 1], np.inf)])
+        inside = np.searchsorted(edges.ravel(), x, side="right") % 2 == 1
+        x, y, sigma = x[inside], y[inside], sigma[inside]
+    x, level = np.unique(x, return_inverse=True)
     y, sigma = pool(level, y, sigma)
-    spacing = float(np.median(np.diff(x)))
-    if len(x) > RUNS * RUN:
-        starts = np.linspace(0, len(x) - RUN, RUNS).astype(int)
-        rows = (starts[:, None] + np.arange(RUN)).ravel()
-        x, y, sigma = x[rows], y[rows], sigma[rows]
     # Real readings that are very close still differ, so no step counts as much less than usual.
     steps = np.maximum(np.diff(x) / spacing, 1 / 3)
     base = pose(basis, reduce(basis, x, y, sigma), spec)

@@ -48,7 +48,7 @@ def fit_stream(chunks: Iterable[Any], *, x_range: Any = None, **options: Any) ->
         `x_sigma`, `sigma_mode="extra"` and a covariance matrix.
     """
     plan, sigma = make_plan(options, x_range), options.get("sigma")
-    if options.get("data") is not None or np.ndim(sigma):
+    if options.get("data") is not None or (sigma is not None and np.ndim(sigma)):
         raise InputError("a stream's rows come in its blocks: yield (x, y) or (x, y, sigma)")
     if (plan.options["basis"] == "spline") != (x_range is not None):
         raise InputError(

@@ -198,7 +198,7 @@ def _lots(seed: int, start: int, count: int) -> Floats:
 
 def _sample(data: Dataset, lots: Floats) -> Flags:
     """The rows with the lowest lots, which all are equally likely to have, and the extreme ones."""
-    kept = lots <= np.partition(lots, KEPT - 1)[KEPT - 1]
+    kept: Flags = lots <= np.partition(lots, KEPT - 1)[KEPT - 1]
     kept[[data.y.argmin(), data.y.argmax()]] = True
     for x in np.atleast_2d(data.x.T):
         lower, upper = x.min(), x.max()

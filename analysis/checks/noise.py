@@ -55,6 +55,8 @@ def lack_of_fit(case: Case) -> Check | None:
         return None
     fitted, rows = case.fitted, case.rows
     x = pd.DataFrame(fitted.data.x[rows])
+    if np.count_nonzero(np.diff(np.sort(x[0])) == 0) < 3:  # far quicker than grouping
+        return None
     level = x.groupby(list(x.columns), sort=False).ngroup().to_numpy()
     within = len(rows) - (levels := level.max() + 1)
     between = levels - case.scores.leverage[rows].sum()

@@ -13,6 +13,7 @@ EXAMPLES = {
         "fit standards.xlsx",
         "fit run.csv --x volts --y kelvin --sigma error --out results",
         "fit run.csv --order 2 --prior flat --engine exact --json --no-report",
+        "fit sensors.csv --by sensor --order 3",
     ],
     "predict": [
         "predict standards/fit.nc -1.5 0 2e3",
@@ -98,6 +99,8 @@ def _fit(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="text, Excel or Parquet; - is standard input")
     _x_columns(parser)
     parser.add_argument("--y", metavar="COL", help="the column of y")
+    meaning = "fit a curve to each group of rows that this column labels; it may be repeated"
+    parser.add_argument("--by", action="append", metavar="COL", help=meaning)
     add = parser.add_argument_group("results").add_argument
     add("--out", metavar="DIR", help="the folder to write to (default: named after FILE)")
     add("--json", action="store_true", help="print one JSON object in place of the summary")
@@ -105,6 +108,7 @@ def _fit(parser: ArgumentParser) -> None:
     add("--no-progress", action="store_true", help="show no progress on the terminal")
     add("--at", nargs="+", action="extend", metavar="X", help="predict here, not on a grid")
     add("--points", metavar="FILE", help="predict at the x in this file")
+    add("--no-stream", action="store_true", help="hold every row in memory, however many")
     add("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
     flags.declare(parser, "the curve", flags.CURVE)
     flags.declare(parser, "the noise", flags.NOISE)

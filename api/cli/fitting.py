@@ -14,12 +14,12 @@ from bayescurve import fitting, saving
 from bayescurve.analysis.dataset import SECONDS, Axis
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.review import Review
-from bayescurve.cli import flags, folder, results, terminal, values
+from bayescurve.cli import flags, folder, large, results, terminal, values
 from bayescurve.columns import axis_of
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
 from bayescurve.result import Fit
-from bayescurve.tables import Table, read_table
+from bayescurve.tables import Source, Table, open_source, read_table
 
 GRID = 201
 
@@ -29,13 +29,21 @@ def fit(args: Namespace) -> None:
     for one, other in (("at", "points"), ("sigma", "covariance")):
         if len(flags.given(args, (one, other))) == 2:
             raise InputError(f"give --{one} or --{other}, not both")
-    table = read_table(
-        args.file,
-        x=args.x or (),
-        y=args.y,
-        extra=values.sigma_column(args.sigma) | values.sigma_column(args.x_sigma, "x_sigma"),
+    with open_source(args.file) as source:
+        _fit(args, source)
+
+
+def _fit(args: Namespace, source: Source) -> None:
+    request = {
+        "x": args.x or (),
+        "y": args.y,
+        "extra": values.sigma_column(args.sigma) | values.sigma_column(args.x_sigma, "x_sigma"),
         **flags.given(args, flags.READER),
-    )
+    }
+    in_blocks = not args.by and large.wanted(args, source)
+    if args.by:
+        request["labels"] = args.by
+    table = large.opening(source, request) if in_blocks else read_table(source, **request)
     axis = axis_of([table.frame[name] for name in table.x])
     keywords, points = _keywords(args, table, axis), _points(args, axis)
     out = folder.Folder(
@@ -43,13 +51,22 @@ def fit(args: Namespace) -> None:
         not args.no_report,
         values.sources(args.file, args.points, args.covariance),
     )
+    if args.by:
+        from bayescurve.cli import many
+
+        return many.fit(args, table, keywords, points, out.path, out.inputs)
     out.check()
 
     progress = sys.stderr.isatty() and not args.no_progress
     if progress and args.engine != "exact":
         terminal.say("Loading PyMC and compiling the model (slow on the very first run)…")
-    result = fitting.fit(list(table.x), table.y, data=table.frame, progress=progress, **keywords)
-    result = _with_notes(result, table.notes)
+    keywords["progress"] = progress
+    if in_blocks:
+        result, notes = large.fit(source, request, keywords, args.scheduler)
+    else:
+        result = fitting.fit(list(table.x), table.y, data=table.frame, **keywords)
+        notes = table.notes
+    result = _with_notes(result, notes)
     if progress:
         terminal.say("Checking the fit and writing the results…")
     description = results.describe(result, as_json=args.json)

@@ -9,7 +9,8 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
+from typing import IO
 
 import charset_normalizer
 import pandas as pd
@@ -30,6 +31,7 @@ from bayescurve.tables.cells import (
 from bayescurve.tables.options import Options
 
 BLOCK = 1 << 20  # characters
+NEAR = 10_000  # lines
 _UNUSED = "\x1f"  # the delimiter of a file with one column
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 _NOT_TEXT = (
@@ -38,48 +40,73 @@ _NOT_TEXT = (
 )
 
 
-def read_text(raw: bytes, options: Options, notes: list[str], *, single: bool) -> Cells:
-    """The cells of a text file. `single` says that one column would be enough."""
-    text = _decode(raw, options.encoding, notes)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    stated = re.match(r'"?sep=([\t!#-~])', text)
-    first, last = options.span
-    if last < len(text):
-        text = "\n".join(text.split("\n", last)[:last])
+def read_text(
+    file: IO[bytes], options: Options, notes: list[str], *, single: bool, whole: bool
+) -> Iterator[Cells]:
+    """The cells of a text file in blocks, of which the first holds the top of the table.
+
+    `single` says that one column would be enough, and `whole` that every byte may be read at once
+    to find the encoding.
+    """
+    encoding = options.encoding or _find_encoding(file.read(-1 if whole else BLOCK), whole, notes)
+    file.seek(0)
+    try:
+        text = io.TextIOWrapper(file, encoding)
+    except LookupError as error:
+        raise InputError(f"--encoding {encoding} does not fit this file: {error}") from error
+    try:
+        yield from _cells(text, options, notes, single)
+    except UnicodeError as error:
+        unfit = f"--encoding {encoding} does not fit this file"
+        changed = f"the file starts as {encoding} but changes (name its encoding with --encoding)"
+        raise InputError(f"{unfit if options.encoding else changed}: {error}") from error
+    finally:
+        if not file.closed:
+            text.detach()  # or it would close the file
+
+
+def _cells(text: IO[str], options: Options, notes: list[str], single: bool) -> Iterator[Cells]:
+    top = text.readline().removeprefix("\ufeff")
+    lines, (first, last) = chain([top], text), options.span
+
+    def read(count: int, skip: int = 0) -> str:
+        return "".join(islice(lines, skip, skip + count))
+
+    # Of the rows above the data, only those near either end have a say in the layout.
+    line = options.header or (first if options.header == 0 else 1)
+    start = first - NEAR if first - line > 2 * NEAR else line
+    early = read(NEAR * (start > line), skip=line - 1)
+    lead = read(first - start + 1, skip=max(start - line - NEAR, 0))
+    blocks = _blocks(text, lead, start, last)
+    _, opening = next(blocks, (start, ""))
+
+    stated = re.match(r'"?sep=([\t!#-~])', top)
     delimiter = options.separator or (stated and stated[1])
     if not delimiter:
-        sample = text.split("\n", min(max(first - 2, 0), len(text)))[-1][: BLOCK // 4]
+        sample = opening.split("\n", max(first - 1 - start, 0))[-1][: BLOCK // 4]
         delimiter = find_delimiter(sample, options.mark, single=single)
         if not delimiter and not options.mark and re.search(r"\d,\d", sample):
             notes.append("The file was read as one column; --delimiter comma splits it.")
-    line = options.header or (first if options.header == 0 else 1)
-    frames = []
-    for block in _blocks(text.split("\n", min(line - 1, len(text)))[-1]):
-        frames.append(split(block, delimiter, line))
-        line += block.count("\n")
-    return Cells(pd.concat(frames) if frames else pd.DataFrame(), delimiter)
+    frames = [split(part, delimiter, at) for at, part in ((line, early), (start, opening)) if part]
+    yield Cells(pd.concat(frames) if frames else pd.DataFrame(), delimiter)
+    for at, block in blocks:
+        yield Cells(split(block, delimiter, at), delimiter)
 
 
-def _decode(raw: bytes, encoding: str | None, notes: list[str]) -> str:
-    try:
-        if encoding:
-            return raw.decode(encoding).removeprefix("\ufeff")
-        # A table has too few words for the library's ranking by language, which takes a UTF-8
-        # minus sign for three Windows letters. So it only says which encodings fit.
-        fits = charset_normalizer.from_bytes(
-            raw, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-        )
-        match = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding))
-        text = str(match)
-    except (LookupError, ValueError) as error:
-        unfit = f"--encoding {encoding} does not fit this file: {error}"
-        raise InputError(unfit if encoding else _NOT_TEXT) from error
-    if text.count("\0", 0, 1000) > min(len(text), 1000) / 4:
+def _find_encoding(raw: bytes, whole: bool, notes: list[str]) -> str:
+    if not whole:  # the last character may be cut in two
+        raw = raw.rstrip(bytes(range(128, 256)))
+    # A table has too few words for the library's ranking by language, which takes a UTF-8
+    # minus sign for three Windows letters. So it only says which encodings fit.
+    fits = charset_normalizer.from_bytes(
+        raw, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+    )
+    match = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
+    if match is None or (top := str(match)[:1000]).count("\0") > len(top) / 4:
         raise InputError(_NOT_TEXT)
     if match.encoding == "cp1252":
         notes.append("The text was read as Windows-1252; --encoding names another.")
-    return text
+    return "utf_8" if match.encoding == "ascii" else match.encoding
 
 
 def find_delimiter(sample: str, decimal: str | None, *, single: bool) -> str:
@@ -115,17 +142,18 @@ def _fields(line: str, delimiter: str) -> list[str]:
     return [field.strip() for field in next(reader)]
 
 
-def _blocks(text: str) -> Iterator[str]:
-    """Pieces that end at a line end outside quotes."""
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start + BLOCK) + 1 or len(text)
-        quotes = text.count('"', start, end)
-        while quotes % 2 and (closing := text.find('"', end)) >= 0:
-            stop = text.find("\n", closing) + 1 or len(text)
-            quotes, end = quotes + text.count('"', end, stop), stop
-        yield text[start:end]
-        start = end
+def _blocks(text: IO[str], lead: str, line: int, last: int) -> Iterator[tuple[int, str]]:
+    """`lead` and the rest up to row `last`, in pieces that end at a line end outside quotes."""
+    while line <= last and (block := lead + text.read(BLOCK) + text.readline()):
+        quotes, more, room = block.count('"'), [], csv.field_size_limit()
+        while quotes % 2 and room > 0 and (following := text.readline()):
+            more.append(following)
+            quotes, room = quotes + following.count('"'), room - len(following)
+        block, lead = block + "".join(more), ""
+        if (count := block.count("\n")) > last - line:
+            block = "\n".join(block.split("\n")[: last - line + 1])
+        yield line, block
+        line += count
 
 
 def split(block: str, delimiter: str, line: int) -> pd.DataFrame:

@@ -1,7 +1,9 @@
 """Parquet files, whose columns already have names and types."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -12,28 +14,45 @@ from bayescurve.tables.choice import Choice, Request, choose
 from bayescurve.tables.layout import SAMPLE
 from bayescurve.tables.options import Options
 
+BLOCK = 2**17  # rows
 _NUMERIC = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
 
 
+def count_rows(file: IO[bytes]) -> int:
+    return int(_opened(file).metadata.num_rows)
+
+
 def read_parquet(
-    raw: bytes, request: Request, options: Options
-) -> tuple[Sequence[str], Choice, Callable[[int], pd.Series]]:
-    """The names, the choice among them, and a function that loads a column, rows from 1."""
-    import pyarrow.parquet
+    file: IO[bytes], request: Request, options: Options, *, whole: bool
+) -> tuple[Sequence[str], Choice, Iterator[tuple[Callable[[int], pd.Series], float]]]:
+    """The names, the choice among them, and blocks of rows, or with `whole` one block.
 
-    def load(read: Callable[[], Any]) -> Any:
-        try:
-            return read()
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"the Parquet file is damaged ({error}): write it again") from error
+    A block is a function that gives a column, with rows from 1, and the share of the file read.
+    """
+    parquet = _opened(file)
+    fields, count = list(parquet.schema_arrow), parquet.metadata.num_rows
+    names, (first, last) = [field.name for field in fields], options.span
 
-    file = load(lambda: pyarrow.parquet.ParquetFile(pa.BufferReader(raw)))
-    fields = list(file.schema_arrow)
-    names = [field.name for field in fields]
+    def tables(wanted: list[str], size: int | None) -> Iterator[tuple[Any, int]]:
+        """Those columns in blocks of `size` rows, each with the number of its first row."""
+        with _intact():
+            if size is None or first > count:
+                yield (
+                    parquet.read(wanted) if first <= count else parquet.read_row_groups([], wanted),
+                    1,
+                )
+                return
+            row = 1
+            for batch in parquet.iter_batches(size, columns=wanted, use_threads=False):
+                if row + len(batch) > first:
+                    yield batch, row
+                if (row := row + len(batch)) > last:
+                    return
 
-    def column(j: int) -> pd.Series:
-        table = load(lambda: file.read([names[j]]))
-        values = table.column(names[:j].count(names[j]))
+    def column(table: Any, row: int, j: int) -> pd.Series:
+        values = table.column(
+            table.schema.get_all_field_indices(names[j])[names[:j].count(names[j])]
+        )
         if pa.types.is_nested(values.type):
             raise InputError(f"column {names[j]!r} holds {values.type}, not one value a row")
         if pa.types.is_date(values.type):
@@ -42,9 +61,10 @@ def read_parquet(
             values = values.cast(pa.string()).cast(pa.float64())
         series = values.to_pandas()
         if series.dtype.kind not in "iufmM":
-            series = load(lambda: values.cast(pa.string())).to_pandas().str.strip()
-        series.index = pd.RangeIndex(1, len(series) + 1)
-        return series.loc[options.span[0] : options.span[1]]
+            with _intact():
+                series = values.cast(pa.string()).to_pandas().str.strip()
+        series.index = pd.RangeIndex(row, row + len(series))
+        return series.loc[first:last]
 
     usable = {}
     if not request.x or (request.y is None and request.points is None):
@@ -55,5 +75,29 @@ def read_parquet(
                 if not names[j].startswith("__index_level_"):
                     usable[j] = False
             elif not pa.types.is_nested(kind) and not pa.types.is_binary(kind):
-                usable |= usable_columns(column(j).head(SAMPLE).to_frame(j))
-    return names, choose(request, names, usable), column
+                top = column(*next(tables([names[j]], BLOCK)), j)
+                usable |= usable_columns(top.head(SAMPLE).to_frame(j))
+    choice = choose(request, names, usable)
+    picks = [*choice.x, choice.y or (), *choice.extra.values(), *choice.labels]
+    chosen = list(dict.fromkeys(names[j] for pick in picks for j in pick))
+    blocks = (
+        (partial(column, table, row), min((row - 1 + len(table)) / max(min(count, last), 1), 1.0))
+        for table, row in tables(chosen, None if whole else BLOCK)
+    )
+    return names, choice, blocks
+
+
+def _opened(file: IO[bytes]) -> Any:
+    import pyarrow.parquet
+
+    with _intact():
+        # Unbuffered or read ahead, a column would be loaded a whole row group at a time, or more.
+        return pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+
+
+@contextmanager
+def _intact() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"the Parquet file is damaged ({error}): write it again") from error

@@ -2,12 +2,12 @@
 
 import hashlib
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bayescurve.columns import refuse
@@ -21,16 +21,23 @@ from bayescurve.tables.cells import (
 )
 from bayescurve.tables.choice import Choice, Pick, Request, choose, title
 from bayescurve.tables.delimited import read_text
+from bayescurve.tables.formats import Converter
 from bayescurve.tables.layout import SAMPLE, find_layout
-from bayescurve.tables.numbers import find_number_format
 from bayescurve.tables.options import Options
-from bayescurve.tables.parquet import read_parquet
-from bayescurve.tables.rows import data_rows
+from bayescurve.tables.parquet import count_rows, read_parquet
+from bayescurve.tables.rows import FOOTER, data_rows
 from bayescurve.tables.sheets import read_sheet
-from bayescurve.tables.times import find_time_format
+from bayescurve.tables.source import Source, open_source
 from bayescurve.tables.write import unguard
 
-_SPREADSHEET = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+LARGE_TEXT = 64 * 10**6  # bytes
+LARGE_PARQUET = 2 * 10**6  # rows
+MOST_NOTES = 30
+_UNUSED = {
+    "Parquet": ("sheet", "delimiter", "encoding", "header"),
+    "spreadsheet": ("delimiter", "encoding"),
+    "text": ("sheet",),
+}
 
 
 @dataclass(frozen=True)
@@ -44,8 +51,8 @@ class Table:
         the row's line in the file or row in the sheet, from 1.
     x, y, extra, labels
         The names in `frame` by role. `y` is None after `read_points`.
-    sha256 : str
-        The hash of the file's bytes.
+    sha256 : str or None
+        The hash of the file's bytes, where it was read whole.
     notes : tuple of str
         A sentence on each thing that was decided or skipped.
     """
@@ -55,12 +62,12 @@ class Table:
     y: str | None
     extra: Mapping[str, str]
     labels: tuple[str, ...]
-    sha256: str
+    sha256: str | None
     notes: tuple[str, ...]
 
 
 def read_table(
-    source: str | Path,
+    source: str | Path | Source,
     *,
     x: Sequence[str] = (),
     y: str | None = None,
@@ -84,6 +91,27 @@ def read_table(
     """
     request = Request(x=_several(x), y=y, extra=extra or {}, labels=_several(labels))
     return _read(source, request, Options(**options))
+
+
+def is_large(source: Source) -> bool:
+    """Whether to prefer `read_blocks`. A spreadsheet cannot be read in parts."""
+    if source.kind == "Parquet":
+        return count_rows(source.file) > LARGE_PARQUET
+    return source.kind == "text" and source.size > LARGE_TEXT
+
+
+def read_blocks(
+    source: str | Path | Source,
+    *,
+    x: Sequence[str] = (),
+    y: str | None = None,
+    extra: Mapping[str, str] | None = None,
+    **options: Any,
+) -> Generator[tuple[Table, float]]:
+    """`read_table` in constant memory: each block with the notes so far and the share read."""
+    request = Request(x=_several(x), y=y, extra=extra or {})
+    with open_source(source) as opened:
+        yield from _tables(opened, request, Options(**options), whole=False)
 
 
 def read_points(
@@ -116,48 +144,77 @@ def _several(names: Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
-def _read(source: str | Path, request: Request, options: Options) -> Table:
-    try:
-        raw = sys.stdin.buffer.read() if source == "-" else Path(source).read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {str(source)!r}: {error.strerror}") from error
-    if not raw:
-        raise InputError(f"{'standard input' if source == '-' else repr(str(source))} is empty")
+def _read(source: str | Path | Source, request: Request, options: Options) -> Table:
+    with open_source(source) as opened:
+        ((table, _),) = _tables(opened, request, options, whole=True)
+        opened.file.seek(0)
+        return replace(table, sha256=hashlib.sha256(opened.file.read()).hexdigest())
+
+
+def _tables(
+    source: Source, request: Request, options: Options, *, whole: bool
+) -> Generator[tuple[Table, float]]:
     notes: list[str] = []
-    single = request.points is not None
-    if raw.startswith(b"PAR1"):
-        _refuse_unused(options, "Parquet", "sheet", "delimiter", "encoding", "header")
-        names, choice, columns = read_parquet(raw, request, options)
+    _refuse_unused(options, source.kind, *_UNUSED[source.kind])
+    if source.kind == "Parquet":
+        names, choice, blocks = read_parquet(source.file, request, options, whole=whole)
         context = Cells(pd.DataFrame(), ",")
     else:
-        if raw.startswith(_SPREADSHEET):
-            _refuse_unused(options, "spreadsheet", "delimiter", "encoding")
-            cells = read_sheet(raw, options.sheet, request.wanted, notes, single=single)
-            cells = Cells(cells.text.loc[: options.span[1]], None, cells.stored)
-        else:
-            _refuse_unused(options, "text", "sheet")
-            cells = read_text(raw, options, notes, single=single)
-        names, choice, columns, context = _grid(cells, request, options, notes)
+        cells = _cells(source, request, options, notes, whole)
+        names, choice, blocks, context = _grid(cells, source, request, options, notes)
 
-    frame = {}
-    for pick in dict.fromkeys([*choice.x, *filter(None, [choice.y]), *choice.extra.values()]):
-        column = _joined(pick, columns).rename(title(pick, names))
-        stored = None if context.stored is None or len(pick) > 1 else context.stored[pick[0]]
-        values = _values(column, stored, context, options, notes, is_x=pick in choice.x)
-        if values.isna().all():
-            raise InputError(f"column {column.name!r} has no values: choose another")
-        frame[column.name] = values
-    for pick in choice.labels:
-        frame[title(pick, names)] = _labels(_joined(pick, columns))
-    return Table(
-        pd.DataFrame(frame).rename_axis("row"),
-        tuple(title(pick, names) for pick in choice.x),
-        None if choice.y is None else title(choice.y, names),
-        {role: title(pick, names) for role, pick in choice.extra.items()},
-        tuple(title(pick, names) for pick in choice.labels),
-        hashlib.sha256(raw).hexdigest(),
-        tuple(notes),
-    )
+    picks = dict.fromkeys([*choice.x, *filter(None, [choice.y]), *choice.extra.values()])
+    converters = {pick: Converter(context, options, pick in choice.x) for pick in picks}
+    empty = dict.fromkeys(title(pick, names) for pick in picks)
+    for columns, done in blocks:
+        frame = {}
+        for pick, convert in converters.items():
+            column = _joined(pick, columns).rename(title(pick, names))
+            stored = None if context.stored is None or len(pick) > 1 else context.stored[pick[0]]
+            frame[column.name] = convert(column, stored, notes)
+            if column.name in empty and frame[column.name].notna().any():
+                del empty[column.name]
+        for pick in choice.labels:
+            frame[title(pick, names)] = _labels(_joined(pick, columns))
+        if len(notes) > MOST_NOTES:
+            notes[MOST_NOTES - 1 : -1] = ["More notes on rows in between are not shown."]
+        table = Table(
+            pd.DataFrame(frame).rename_axis("row"),
+            tuple(title(pick, names) for pick in choice.x),
+            None if choice.y is None else title(choice.y, names),
+            {role: title(pick, names) for role, pick in choice.extra.items()},
+            tuple(title(pick, names) for pick in choice.labels),
+            None,
+            tuple(notes),
+        )
+        yield table, done
+    if empty:
+        raise InputError(f"column {next(iter(empty))!r} has no values: choose another")
+
+
+def _cells(
+    source: Source, request: Request, options: Options, notes: list[str], whole: bool
+) -> Iterator[tuple[Cells, bool]]:
+    """Blocks of cells, with True for the last, which is long enough to hold any footer."""
+    single = request.points is not None
+    if source.kind == "spreadsheet":
+        cells = read_sheet(source.file.read(), options.sheet, request.wanted, notes, single=single)
+        yield Cells(cells.text.loc[: options.span[1]], None, cells.stored), True
+        return
+    held: list[Cells] = []
+    for cells in read_text(source.file, options, notes, single=single, whole=whole):
+        held.append(cells)
+        if (
+            not whole
+            and len((text := _stacked(held).text).loc[options.span[0] :]) > SAMPLE + FOOTER
+        ):
+            yield Cells(text.iloc[:-FOOTER], cells.delimiter), False
+            held = [Cells(text.iloc[-FOOTER:], cells.delimiter)]
+    yield _stacked(held), True
+
+
+def _stacked(blocks: Sequence[Cells]) -> Cells:
+    return Cells(pd.concat([cells.text for cells in blocks]), blocks[0].delimiter)
 
 
 def _refuse_unused(options: Options, kind: str, *flags: str) -> None:
@@ -166,13 +223,21 @@ def _refuse_unused(options: Options, kind: str, *flags: str) -> None:
             raise InputError(f"--{flag} does not apply to a {kind} file: leave it out")
 
 
-# The names, the choice among them, a getter of columns, and the text that hints at their format.
-_Source = tuple[Sequence[str], Choice, Callable[[int], pd.Series], Cells]
-
-
-def _grid(cells: Cells, request: Request, options: Options, notes: list[str]) -> _Source:
+def _grid(
+    blocks: Iterator[tuple[Cells, bool]],
+    source: Source,
+    request: Request,
+    options: Options,
+    notes: list[str],
+) -> tuple[Sequence[str], Choice, Iterator[tuple[Callable[[int], pd.Series], float]], Cells]:
+    """As `read_parquet`, and the text that hints at the columns' format. The top decides."""
+    cells, is_last = next(blocks)
     layout = find_layout(cells, options, request.wanted or request.prefer or ["x", "y"], notes)
-    text = data_rows(cells, layout, notes, last=options.span[1] == sys.maxsize)
+
+    def rows(cells: Cells, is_last: bool) -> pd.DataFrame:
+        return data_rows(cells, layout, notes, last=is_last and options.span[1] == sys.maxsize)
+
+    text = rows(cells, is_last)
     top = text.head(max(50, min(SAMPLE, 200_000 // layout.width)))
     usable = usable_columns(top)
     if any(layout.names) and not layout.names[0] and len(usable) > 2 - bool(request.points):
@@ -184,7 +249,9 @@ def _grid(cells: Cells, request: Request, options: Options, notes: list[str]) ->
     hints = top[list(usable)]
     if stored is not None:
         hints = hints.mask(stored.loc[top.index, list(usable)].notna())
-    return layout.names, choice, text.__getitem__, Cells(hints, cells.delimiter, stored)
+    texts = chain([text], starmap(rows, blocks))
+    columns = ((text.__getitem__, source.file.tell() / source.size) for text in texts)
+    return layout.names, choice, columns, Cells(hints, cells.delimiter, stored)
 
 
 def _joined(pick: Pick, columns: Callable[[int], pd.Series]) -> pd.Series:
@@ -195,25 +262,6 @@ def _joined(pick: Pick, columns: Callable[[int], pd.Series]) -> pd.Series:
     wrong = joined.notna() & ~matches(joined, DATE)
     refuse(joined.rename("+".join(str(j + 1) for j in pick)), wrong, "is not a date and a time")
     return joined
-
-
-def _values(
-    column: pd.Series,
-    stored: pd.Series | None,
-    context: Cells,
-    options: Options,
-    notes: list[str],
-    *,
-    is_x: bool,
-) -> pd.Series:
-    if column.dtype.kind in "iufmM":
-        return column if column.dtype.kind in "mM" else column.astype(np.float64)
-    if times := find_time_format(column, options.dates if is_x else options.dates or "none", notes):
-        return times.convert(column)
-    if stored is not None:
-        column = column.mask(stored.notna())
-    values = find_number_format(column, context, options.mark, notes).convert(column)
-    return values if stored is None else values.fillna(stored)
 
 
 def _labels(column: pd.Series) -> pd.Series:

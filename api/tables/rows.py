@@ -10,6 +10,7 @@ from bayescurve.models.errors import InputError
 from bayescurve.tables.cells import MISSING, TEXT, VALUE, Cells, looks, matches
 from bayescurve.tables.layout import Layout, comments, excerpt, note_skipped, row_list
 
+FOOTER = 50  # closing rows in which totals and remarks are looked for
 _TOTAL = re.compile(
     r"(?i)(?:grand |sub)?(?:totals?|sum|summe|gesamt\w*|mean|average|avg|mittelwert|durchschnitt"
     r"|median|somme|moyenne)\W*"
@@ -20,10 +21,12 @@ _STATISTIC = re.compile(r"(?i)(?:min|max|minimum|maximum|n|count|sd|std?\.? ?dev
 def data_rows(cells: Cells, layout: Layout, notes: list[str], *, last: bool) -> pd.DataFrame:
     """The data among a block's rows. A footer is looked for only in the `last` block."""
     text = cells.text.loc[layout.first :]
+    if text.shape[1] < layout.width:  # a later block whose rows all end early
+        text = text.reindex(columns=range(layout.width)).astype("str")
     if (remarks := comments(text, labelled=0 not in layout.valued)).any():
         note_skipped(text[remarks], "as comments", notes)
         text = text[~remarks]
-    if last and (footer := _footer(text.tail(50), layout.valued)):
+    if last and (footer := _footer(text.tail(FOOTER), layout.valued)):
         note_skipped(text.tail(footer), "below the table", notes)
         text = text.iloc[:-footer]
     if cells.delimiter is not None:

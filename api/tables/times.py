@@ -17,6 +17,7 @@ from bayescurve.tables.layout import SAMPLE
 from bayescurve.tables.numbers import OUTSIDE
 
 COMPACT = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
+DOUBTFUL = r"\d\d?\W+\d\d?\W+\d.*"  # which field is the day?
 _MONTHS = "jan feb mar|mär|mrz apr may|mai jun jul aug sep oct|okt nov dec|dez"
 _MONTH = {name: n for n, names in enumerate(_MONTHS.split(), 1) for name in names.split("|")}
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
@@ -97,7 +98,7 @@ def find_time_format(
         return DateFormat(compact=True)
     if matches(top, DATE).mean() <= 0.5:
         return None
-    doubtful = matches(column, r"\d\d?\W+\d\d?\W+\d.*")
+    doubtful = matches(column, DOUBTFUL)
     if not doubtful.any():
         return DateFormat()
 
