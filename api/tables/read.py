@@ -30,8 +30,8 @@ from bayescurve.tables.sheets import read_sheet
 from bayescurve.tables.source import Source, open_source
 from bayescurve.tables.write import unguard
 
-LARGE_TEXT = 64 * 10**6  # bytes
-LARGE_PARQUET = 2 * 10**6  # rows
+LARGE_TEXT = 32 * 10**6  # bytes
+LARGE_PARQUET = 10**6  # rows
 MOST_NOTES = 30
 _UNUSED = {
     "Parquet": ("sheet", "delimiter", "encoding", "header"),
