@@ -19,6 +19,7 @@ COLUMNS = (
     "obs_lower",
     "obs_upper",
 )
+TYPICAL_ROWS = 201  # over which the typical noise is taken
 
 
 def predict(fitted: Fitted, x: Floats, prob: float, sigma: Floats | None = None) -> pd.DataFrame:
@@ -76,7 +77,7 @@ def curve_draws(fitted: Fitted, x: Floats) -> Floats:
 
 def noise_sd(fitted: Fitted) -> float:
     """The posterior median of the noise on a typical reading, in the units of y."""
-    rows = fitted.some_rows(201)
+    rows = fitted.some_rows(TYPICAL_ROWS)
     sigma, posterior = fitted.stated_sigma[rows], fitted.posterior
     scale = posterior.noise_sd(fitted.data.x[rows], sigma)
     stretch = np.abs(fitted.y_transform.slope(fitted.data.y[rows]))

@@ -9,6 +9,8 @@ from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.notation import label
 from bayescurve.models.arrays import Floats
 
+REDRAW = 0.1  # of its err: how closely the coefficients must give back their curve
+
 
 @dataclass(frozen=True, eq=False)
 class BestCurve:
@@ -44,7 +46,7 @@ def best_curve(fitted: Fitted, prob: float = 0.95) -> BestCurve:
         fitted.posterior.in_terms(order),
     )
     size = basis.count(order)
-    x = fitted.grid(4 * size + 13)
+    x = fitted.grid(check_points(size))
     curve, columns = own.curve(x), basis.columns(x)[:, :size]
     median, err = curve.summary(prob)[:, :2].T
     table = np.full((size, 4), np.nan)
@@ -52,15 +54,24 @@ def best_curve(fitted: Fitted, prob: float = 0.95) -> BestCurve:
         if np.isfinite(powers.mean).all() and np.isfinite(powers.root).all():
             table = powers.linear(np.eye(size)).summary(prob)
         values = table[:, 0] @ np.array([term(basis.transformed(x)) for term in basis.terms(order)])
-        # A median, too, counts each component in inverse proportion to its width.
-        width = 1.0 if curve.scale is None else curve.scale.mean(axis=0) + 1e-300
-        share = own.weight / width / (own.weight / width).sum()
+        share = shares(own.weight, 1.0 if curve.scale is None else curve.scale.mean(axis=0))
         weights = share @ own.mean[:, :size]
-        if (np.abs(values - median) <= 0.1 * err).all():
+        if (np.abs(values - median) <= REDRAW * err).all():
             weights = weights + np.linalg.lstsq(columns, values - columns @ weights)[0]
         else:
             table[:, 0] = share @ powers.mean
     return BestCurve(order, weights, table, x, columns @ weights, err)
+
+
+def check_points(terms: int) -> int:
+    """At how many points the coefficients are held against their curve."""
+    return 4 * terms + 13
+
+
+def shares(weight: Floats, width: Floats | float) -> Floats:
+    """A median, too, counts each component in inverse proportion to its width."""
+    share = weight / (width + 1e-300)
+    return np.asarray(share / share.sum(axis=-1, keepdims=True))
 
 
 def term_index(fitted: Fitted) -> pd.Index:

@@ -84,9 +84,7 @@ class Fitted:
 
     def some_rows(self, most: int) -> Ints:
         """The positions of all rows, or of a seeded sample of `most`, in order."""
-        if self.data.n <= most:
-            return np.arange(self.data.n)
-        return np.sort(np.random.default_rng(self.spec.seed).choice(self.data.n, most, False))
+        return some_rows(self.data.n, most, self.spec.seed)
 
     @cached_property
     def gap(self) -> tuple[float, float] | None:
@@ -135,7 +133,19 @@ class Fitted:
             return np.zeros(1), sigma[:1]
         if not self.single_input:
             return np.zeros(1), np.sqrt(np.mean(sigma**2, keepdims=True))
-        levels, level = np.unique(self.data.x, return_inverse=True)
-        pool = (np.arange(len(levels)) * min(MOST_KNOTS, len(levels)) // len(levels))[level]
-        count = np.bincount(pool)
-        return np.bincount(pool, self.data.x) / count, np.sqrt(np.bincount(pool, sigma**2) / count)
+        return pooled_sigma(self.data.x, sigma)
+
+
+def some_rows(n: int, most: int, seed: int) -> Ints:
+    """The positions of all `n` rows, or of a seeded sample of `most`, in order."""
+    if n <= most:
+        return np.arange(n)
+    return np.sort(np.random.default_rng(seed).choice(n, most, False))
+
+
+def pooled_sigma(x: Floats, sigma: Floats) -> tuple[Floats, Floats]:
+    """Rising values of x, and the RMS sigma of the rows pooled at each."""
+    levels, level = np.unique(x, return_inverse=True)
+    pool = (np.arange(len(levels)) * min(MOST_KNOTS, len(levels)) // len(levels))[level]
+    count = np.bincount(pool)
+    return np.bincount(pool, x) / count, np.sqrt(np.bincount(pool, sigma**2) / count)

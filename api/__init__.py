@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from bayescurve.classical import textbook_model as textbook_model
     from bayescurve.crossval import cross_validate as cross_validate
     from bayescurve.fitting import fit as fit
+    from bayescurve.many import Fits as Fits
+    from bayescurve.many import fit_many as fit_many
     from bayescurve.models.errors import InputError as InputError
     from bayescurve.result import Fit as Fit
     from bayescurve.saving import load as load
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "Fit": "result",
     "fit": "fitting",
+    "Fits": "many",
+    "fit_many": "many",
     "fit_stream": "streaming",
     "InputError": "models.errors",
     "cross_validate": "crossval",

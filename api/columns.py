@@ -96,8 +96,12 @@ def axis_of(columns: list[pd.Series]) -> Axis:
     if times is None or times.isna().all():
         return Axis(names)
     span = (times.max() - times.min()) / pd.Timedelta(seconds=1)
-    unit = next((unit for unit, seconds in SECONDS.items() if span >= 2 * seconds), "second")
-    return Axis(names, unit, None if times.dtype.kind == "m" else times.min())
+    return Axis(names, time_unit(span), None if times.dtype.kind == "m" else times.min())
+
+
+def time_unit(span: float) -> str:
+    """The unit in which to count a span of this many seconds."""
+    return next((unit for unit, seconds in SECONDS.items() if span >= 2 * seconds), "second")
 
 
 def encode(column: pd.Series, axis: Axis) -> Floats:

@@ -38,16 +38,16 @@ def usable_rows(
 
     With `first_row`, the rows are numbered from there in place of their labels.
     """
-    inputs = _inputs(x, data)
-    target = as_series(_look_up(y, data), "y")
-    sigma = _look_up(sigma, data)
+    inputs = input_columns(x, data)
+    target = as_series(look_up(y, data), "y")
+    sigma = look_up(sigma, data)
     is_matrix = np.ndim(sigma) == 2 and np.shape(sigma)[1] > 1
     stated = [] if np.ndim(sigma) == 0 or is_matrix else [as_series(sigma, "sigma")]
-    x_sigma = _look_up(x_sigma, data)
+    x_sigma = look_up(x_sigma, data)
     if x_sigma is not None and np.ndim(x_sigma) == 0:
         x_sigma = [x_sigma] * len(target)
     blurred = [] if x_sigma is None else [as_series(x_sigma, "x_sigma")]
-    rows = _common_rows([*inputs, target, *stated, *blurred], first_row or 0)
+    rows = common_rows([*inputs, target, *stated, *blurred], first_row or 0)
     if first_row is not None:
         rows = pd.RangeIndex(first_row, first_row + len(rows))
     for column in (*inputs, target, *stated, *blurred):
@@ -101,7 +101,7 @@ def points(x: Any, axis: Axis) -> Floats:
             x = [list(x)]
     if hasattr(x, "__len__") and getattr(x, "shape", None) != () and len(x) > MAX_POINTS:
         raise InputError(f"{len(x):,} points are too many: ask for at most {MAX_POINTS:,} at once")
-    inputs = _inputs(x, None) if not isinstance(x, str) else [as_series([x], "x")]
+    inputs = input_columns(x, None) if not isinstance(x, str) else [as_series([x], "x")]
     if len(inputs) != len(axis.names):
         raise InputError(f"the fit has {len(axis.names)} input(s), but x has {len(inputs)}")
     for column in inputs:
@@ -157,7 +157,8 @@ def anchor(through: Any, axis: Axis) -> tuple[Any, float] | None:
     return (float(at) if at.ndim == 0 else tuple(at.tolist())), float(level)
 
 
-def _look_up(key: Any, data: Any) -> Any:
+def look_up(key: Any, data: Any) -> Any:
+    """The column of `data` that a name stands for; anything else stands for itself."""
     return as_series(data[column_name(key, data)], key) if isinstance(key, str) else key
 
 
@@ -172,12 +173,13 @@ def column_name(key: str, data: Any) -> str:
     return key
 
 
-def _inputs(x: Any, data: Any) -> list[pd.Series]:
+def input_columns(x: Any, data: Any) -> list[pd.Series]:
+    """x as a column for each input."""
     if data is not None and isinstance(x, list | tuple) and all(isinstance(k, str) for k in x):
-        return [_look_up(key, data) for key in x]
+        return [look_up(key, data) for key in x]
     if hasattr(x, "columns"):
-        return [_look_up(k, x) if isinstance(k, str) else as_series(x[k], "x") for k in x.columns]
-    x = _look_up(x, data)
+        return [look_up(k, x) if isinstance(k, str) else as_series(x[k], "x") for k in x.columns]
+    x = look_up(x, data)
     nested = isinstance(x, list | tuple) and len({np.shape(row) for row in x[:1000]}) == 1
     if nested and np.ndim(x[0]) == 1:
         x = np.array(x)
@@ -191,7 +193,7 @@ def _encode_inputs(inputs: list[pd.Series], axis: Axis) -> Floats:
     return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
 
-def _common_rows(columns: list[pd.Series], start: int = 0) -> pd.Index:
+def common_rows(columns: list[pd.Series], start: int = 0) -> pd.Index:
     """The row labels. Rows pair up by position, so labels that pair them otherwise are an error."""
     first = columns[0]
     for other in columns[1:]:

@@ -37,15 +37,20 @@ def compress(nodes: Nodes) -> tuple[Ints, Floats, Floats]:
     )
     mean, variance = centre[starts][column] + first, second - first**2
     split = (kept > 50 * quantum) & (variance > 1e-10)
-    sd = np.sqrt(variance[split])
-    half_skew = (third - 3 * first * second + 2 * first**3)[split] / sd**3 / 2
-    high, low = half_skew + np.hypot(1, half_skew), half_skew - np.hypot(1, half_skew)
-    share = low / (low - high)
+    high, low, share = gauss_rule(first[split], second[split], third[split])
     return (
         nodes.chosen[np.concatenate([candidate[~split], candidate[split], candidate[split]])],
-        np.concatenate([mean[~split], mean[split] + sd * high, mean[split] + sd * low]),
+        np.concatenate([mean[~split], mean[split] + high, mean[split] + low]),
         np.concatenate([kept[~split], kept[split] * share, kept[split] * (1 - share)]),
     )
+
+
+def gauss_rule(first: Floats, second: Floats, third: Floats) -> tuple[Floats, Floats, Floats]:
+    """Two points that have these moments, as offsets from the mean, and the upper one's share."""
+    sd = np.sqrt(np.maximum(second - first**2, 1e-10))
+    half_skew = (third - 3 * first * second + 2 * first**3) / sd**3 / 2
+    high, low = half_skew + np.hypot(1, half_skew), half_skew - np.hypot(1, half_skew)
+    return sd * high, sd * low, low / (low - high)
 
 
 def thin(mass: Floats, most: int, floor: float) -> tuple[Floats, float]:

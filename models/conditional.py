@@ -1,6 +1,7 @@
 """Given t = ln λ and a candidate, everything else is known in closed form."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,32 +11,46 @@ from bayescurve.models.posterior import Posterior
 from bayescurve.models.problem import Problem
 
 
-def likeliest_beta(problem: Problem, chosen: Ints, t: Floats) -> Floats:
+def likeliest_beta(problem: Problem, chosen: Any, t: Floats) -> Floats:
     """β, or where it has a Gamma distribution given λ, its mean."""
     return np.asarray(np.exp(problem.marginal.take(chosen).evaluate(t)[1]))
 
 
-def components(problem: Problem, chosen: Ints, t: Floats, weight: Floats) -> Posterior:
-    """The posterior with the weights, and β where it is free, integrated out at each node."""
+def moments(problem: Problem, chosen: Any, t: Floats) -> tuple[Floats, Floats, Floats]:
+    """The `mean` and `root` of a `Posterior`, and β, at each node.
+
+    In a batch, `chosen` is a pair of arrays, the curves and their candidates, and t is (G, S).
+    """
     beta = likeliest_beta(problem, chosen, t)
-    dof = 2 * problem.marginal.beta_shape or np.inf
     spectrum = problem.spectrum
     centre, sd = spectrum.conditional(chosen, np.exp(t))
     directions = spectrum.directions[chosen]
-    root = directions * (sd * (problem.scale / np.sqrt(beta))[:, None])[:, None, :]
+    root = directions * (sd * (problem.scale / np.sqrt(beta))[..., None])[..., None, :]
+    offset = spectrum.offset[chosen[1] if isinstance(chosen, tuple) else chosen]
+    mean = (offset + np.matvec(directions, centre)) * np.asarray(problem.scale)[..., None]
+    return mean, root, beta
+
+
+def components(problem: Problem, chosen: Ints, t: Floats, weight: Floats) -> Posterior:
+    """The posterior with the weights, and β where it is free, integrated out at each node."""
+    mean, root, beta = moments(problem, chosen, t)
+    dof = 2 * problem.marginal.beta_shape or np.inf
     # Trailing padding is dropped, but not the last column: no column at all would mean draws.
     width = np.flatnonzero(root.any(axis=(0, 1))).max(initial=0) + 1
     root = root[:, :, :width] if root.shape[2] else np.zeros((*root.shape[:2], 1))
-    mean = (spectrum.offset[chosen] + np.matvec(directions, centre)) * problem.scale
     return _posterior(problem, chosen, weight, mean, root, dof, _noise(problem, chosen, beta))
+
+
+def student_t(problem: Problem) -> Floats:
+    """Under a flat prior with unknown noise, the t at which β has its mean."""
+    density = problem.marginal
+    return np.asarray(density.beta_base + np.log(density.rss / (2 * density.beta_power)))
 
 
 def student(problem: Problem) -> Posterior:
     """Under a flat prior with unknown noise: the one Student-t of classical least squares."""
-    density = problem.marginal
-    t = density.beta_base + np.log(density.rss / (2 * density.beta_power))
-    single = components(problem, np.zeros(1, np.intp), t, np.ones(1))
-    return replace(single, dof=2 * density.beta_power)
+    single = components(problem, np.zeros(1, np.intp), student_t(problem), np.ones(1))
+    return replace(single, dof=2 * problem.marginal.beta_power)
 
 
 def points(problem: Problem, chosen: Ints, t: Floats, beta: Floats, normal: Floats) -> Posterior:

@@ -38,7 +38,7 @@ def rounding_error(norm: float) -> float:
 
     The factor keeps the rounding of the fit itself, which has structure, from passing for signal.
     """
-    return 32 * EPS * (norm or 1.0)
+    return 32 * EPS * (norm + (norm == 0))
 
 
 def scatter_scale(y: Floats, sigma: Floats) -> float:

@@ -82,7 +82,7 @@ def transformed(y: Floats, sigma: Floats | None, spec: Spec) -> tuple[Floats, Fl
     transform = TRANSFORMS[spec.y_transform]
     if sigma is not None and spec.y_transform is not None:
         slope = np.abs(transform.slope(y))
-        sigma = sigma * (slope if sigma.ndim == 1 else np.outer(slope, slope))
+        sigma = sigma * (slope if sigma.shape == y.shape else np.outer(slope, slope))
     return transform.forward(y), sigma
 
 

@@ -22,6 +22,8 @@ from bayescurve.models.spectrum import Spectrum
 class Marginal:
     """All that p(t, candidate | y) depends on: NumPy arrays, or the `pm.Data` of a PyMC model.
 
+    For a batch of G curves the arrays have a leading axis of G, and `beta_base` may be (G, 1).
+
     Attributes
     ----------
     s2, z2 : (C, P)
@@ -54,9 +56,10 @@ class Marginal:
 
     def take(self, chosen: Any) -> "Marginal":
         s2, z2 = self.s2[chosen], self.z2[chosen]
-        width = max(1, np.flatnonzero((s2 + z2).any(axis=0)).max(initial=0) + 1)
+        used = (s2 + z2).any(axis=tuple(range(s2.ndim - 1)))
+        width = np.flatnonzero(used).max(initial=0) + 1
         rss, log_weight = self.rss[chosen], self.log_weight[chosen]
-        return replace(self, s2=s2[:, :width], z2=z2[:, :width], rss=rss, log_weight=log_weight)
+        return replace(self, s2=s2[..., :width], z2=z2[..., :width], rss=rss, log_weight=log_weight)
 
     def evaluate(self, t: Any, xp: Any = np) -> tuple[Any, Any]:
         """ln p(y, t, candidate) and the likeliest ln β there; `t` broadcasts against (C,).
@@ -76,10 +79,13 @@ class Marginal:
         return self.log_weight + likelihood + prior, log_beta
 
     def table(self, t: Floats) -> Floats:
-        """(T, C) of ln p(y, t, candidate), a block of t at a time to stay in cache."""
+        """(T, C) of ln p(y, t, candidate), a block of t at a time to stay in cache.
+
+        For a batch, t is (T, G) and the table (T, G, C).
+        """
         step = max(1, 32768 // self.s2.size)
         with np.errstate(over="ignore"):  # far from the peak the density is rightly −∞
-            rows = [self.evaluate(t[i : i + step, None])[0] for i in range(0, len(t), step)]
+            rows = [self.evaluate(t[i : i + step, ..., None])[0] for i in range(0, len(t), step)]
         return np.concatenate(rows)
 
 
@@ -88,22 +94,22 @@ class Precisions:
     """α and β in the units of the reduced data: each a value, or None and a prior.
 
     The priors are α ~ Gamma(alpha_shape, alpha_rate) and p(β) ∝ β^(beta_shape − 1) exp(−β s₀²/2).
+    `beta` and `s0` are numbers, or (G, 1) for a batch.
     """
 
     alpha: float | None
-    beta: float | None
+    beta: Any
     alpha_shape: float
     alpha_rate: float
     beta_shape: float
-    s0: float
+    s0: Any
 
 
-def marginal(spectrum: Spectrum, n: int, prior: Precisions) -> tuple[Marginal, float]:
+def marginal(spectrum: Spectrum, n: int, prior: Precisions) -> tuple[Marginal, Any]:
     """The marginal density of `n` rows, and a constant left out of it to keep its digits."""
     # One padded direction keeps the arrays from being empty under a flat prior.
-    s2, z2 = (
-        np.pad(a[:, spectrum.n_flat :] ** 2, ((0, 0), (0, 1))) for a in (spectrum.s, spectrum.z)
-    )
+    padding = [(0, 0)] * spectrum.rss.ndim + [(0, 1)]
+    s2, z2 = (np.pad(a[..., spectrum.n_flat :] ** 2, padding) for a in (spectrum.s, spectrum.z))
     power, rss = (n - spectrum.n_flat) / 2, spectrum.rss
     constant = -power * np.log(2 * np.pi)
     shape = rate = beta_shape = base = slope = 0.0
@@ -111,8 +117,9 @@ def marginal(spectrum: Spectrum, n: int, prior: Precisions) -> tuple[Marginal, f
         shape, rate = prior.alpha_shape, prior.alpha_rate
         constant += shape * np.log(rate) - lgamma(shape)
     if prior.beta is not None:
-        base, constant = np.log(prior.beta), constant - prior.beta * rss.min() / 2
-        rss = rss - rss.min() + 1e-300
+        least = each_curve(rss.min(axis=-1))
+        base, constant = np.log(prior.beta), constant - prior.beta * least / 2
+        rss = rss - least + 1e-300
     else:
         power, rss = power + prior.beta_shape, rss + prior.s0**2
         if prior.alpha is None:
@@ -123,4 +130,9 @@ def marginal(spectrum: Spectrum, n: int, prior: Precisions) -> tuple[Marginal, f
     density = Marginal(
         s2, z2, rss, spectrum.log_weight, power, shape, rate, beta_shape, base, slope
     )
-    return density.take(slice(None)), float(constant)
+    return density.take(slice(None)), constant
+
+
+def each_curve(value: Any) -> Any:
+    """A number for a single curve; for a batch, (G, 1), which broadcasts against the candidates."""
+    return value[:, None] if np.ndim(value) else float(value)

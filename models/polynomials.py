@@ -44,11 +44,12 @@ class Polynomial(Basis):
 
     def to_terms(self, order: int, origin: Any = 0.0, unit: Any = 1.0) -> Floats:
         shift, slope = (origin - self.centre) / self.half_width, unit / self.half_width
-        matrix = np.eye(order + 1)
+        # Ranges of shape (G, 1) give a stack of G matrices.
+        matrix = np.tile(np.eye(order + 1), (*np.shape(shift)[:-1], 1, 1))
         for j in range(1, order + 1):
-            times_u = shift * matrix[:, j - 1]
-            times_u[1:] += slope * matrix[:-1, j - 1]
-            matrix[:, j] = times_u if j == 1 else 2 * times_u - matrix[:, j - 2]
+            times_u = shift * matrix[..., j - 1]
+            times_u[..., 1:] += slope * matrix[..., :-1, j - 1]
+            matrix[..., j] = times_u if j == 1 else 2 * times_u - matrix[..., j - 2]
         return matrix
 
     def from_terms(self, order: int) -> Floats:

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bayescurve.models import hyperpriors
-from bayescurve.models.arrays import Floats
+from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.basis import Basis
 from bayescurve.models.errors import InputError
-from bayescurve.models.marginal import Marginal, Precisions, marginal
+from bayescurve.models.marginal import Marginal, Precisions, each_curve, marginal
 from bayescurve.models.priors import Candidates, candidates
 from bayescurve.models.reduction import Reduced
 from bayescurve.models.spec import Spec
@@ -19,6 +20,9 @@ from bayescurve.models.spectrum import Spectrum, diagonalise
 @dataclass(frozen=True, eq=False)
 class Problem:
     """A linear-Gaussian model of y/`scale`.
+
+    It may hold a batch of G curves that have n rows each and share their candidates. Then
+    `scale`, `noise_unit` and `log_constant` are (G, 1).
 
     Attributes
     ----------
@@ -55,17 +59,34 @@ class Problem:
         alpha, beta = self.precisions.alpha, self.precisions.beta
         return None if alpha is None or beta is None else float(np.log(alpha) - np.log(beta))
 
+    def of_curves(self, curves: Ints) -> "Problem":
+        """Some curves of a batch, given by their rising positions."""
+        if len(curves) == len(self.spectrum.rss):
+            return self
+
+        def part(whole: Any, *names: str, **others: Any) -> Any:
+            own = {name: getattr(whole, name) for name in names}
+            taken = {name: value[curves] for name, value in own.items() if value is not None}
+            return replace(whole, **taken, **others)
+
+        spectrum = part(self.spectrum, "log_weight", "directions", "s", "z", "rss", "setting")
+        precisions = part(self.precisions, "beta", "s0")
+        problem: Problem = part(
+            self, "scale", "noise_unit", spectrum=spectrum, precisions=precisions
+        )
+        return problem
+
 
 def pose(basis: Basis, reduced: Reduced, spec: Spec) -> Problem:
-    """Put reduced data and the priors of `spec` together."""
+    """Put reduced data and the priors of `spec` together; a stack of triangles gives a batch."""
     # Dividing by the typical precision of a row makes the problem the same in any unit of sigma.
-    typical_sigma = np.sqrt(reduced.n) / abs(reduced.triangle[0, 0])
-    triangle = reduced.triangle * typical_sigma
-    s0 = hyperpriors.rounding_error(float(np.linalg.norm(triangle[:, -1])))
+    typical_sigma = each_curve(np.sqrt(reduced.n) / abs(reduced.triangle[..., 0, 0]))
+    level, y = (reduced.triangle[..., j] * typical_sigma for j in (0, -1))
+    s0 = hyperpriors.rounding_error(_norm(y))
     known_sd = None
     if not spec.learns_beta:
         known_sd = typical_sigma if spec.beta is None else spec.beta**-0.5
-    scale = _size_of_y(triangle, reduced.n, spec, floor=known_sd or s0)
+    scale = _size_of_y(level, y, reduced.n, spec, floor=s0 if known_sd is None else known_sd)
     precisions = Precisions(
         alpha=None if spec.learns_alpha else (spec.alpha or scale**-2) * scale**2,
         beta=None if known_sd is None else (scale / known_sd) ** 2,
@@ -76,27 +97,31 @@ def pose(basis: Basis, reduced: Reduced, spec: Spec) -> Problem:
     )
     prior = candidates(basis, spec, scale)
     _require_rows(reduced.n, prior, spec)
-    noise_unit = float(scale / typical_sigma)
+    noise_unit = scale / typical_sigma
     spectrum = condition(reduced, prior, scale, noise_unit)
     return Problem(spec, basis, reduced.n, scale, noise_unit, precisions, spectrum)
 
 
 def condition(reduced: Reduced, prior: Candidates, scale: float, noise_unit: float) -> Spectrum:
     """The candidates given the data; their evidence is a density of y in the user's units."""
-    triangle = reduced.triangle * (scale / noise_unit)
-    triangle[:, -1] /= scale
+    triangle = reduced.triangle * np.asarray(scale / noise_unit)[..., None]
+    triangle[..., -1] /= scale
     spectrum = diagonalise(triangle, prior)
     log_jacobian = reduced.n * np.log(noise_unit) + reduced.log_det
     return replace(spectrum, log_weight=spectrum.log_weight - log_jacobian)
 
 
-def _size_of_y(triangle: Floats, n: int, spec: Spec, floor: float) -> float:
+def _norm(column: Floats) -> Any:
+    return each_curve(np.sqrt(np.vecdot(column, column)))
+
+
+def _size_of_y(level: Floats, y: Floats, n: int, spec: Spec, floor: Any) -> Any:
     """The RMS of y for the ridge prior; otherwise its spread about its mean, or the fixed point."""
-    y = triangle[:, -1]
     if spec.prior == "ridge":
         return float(np.linalg.norm(y) / np.sqrt(n)) or 1.0
-    about = y[1:] if spec.anchor is None else y - spec.anchor[1] * triangle[:, 0]
-    return max(float(np.linalg.norm(about) / np.sqrt(n)), floor)
+    about = y[..., 1:] if spec.anchor is None else y - spec.anchor[1] * level
+    size = np.maximum(_norm(about) / np.sqrt(n), floor)
+    return size if size.ndim else float(size)
 
 
 def _require_rows(n: int, prior: Candidates, spec: Spec) -> None:

@@ -16,10 +16,15 @@ from bayescurve.models.arrays import EPS, Floats, Ints
 from bayescurve.models.errors import InputError
 from bayescurve.models.priors import Candidates, jacobi_svd
 
+WORST_CONDITION = 1e-3 / EPS  # of the columns that have a flat prior
+
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
     """C candidates, each given the data. Padded directions have s = z = 0 and no length.
+
+    For a batch of G curves, `log_weight`, `directions`, `s`, `z`, `rss` and `setting` have a
+    leading axis of G.
 
     Attributes
     ----------
@@ -51,11 +56,14 @@ class Spectrum:
     def take(self, chosen: Any) -> "Spectrum":
         return replace(self, **{name: getattr(self, name)[chosen] for name in _PER_CANDIDATE})
 
-    def conditional(self, chosen: Ints, lam: Floats) -> tuple[Floats, Floats]:
-        """The mean of u, and its standard deviation at β = 1: both (n, F + P)."""
+    def conditional(self, chosen: Any, lam: Floats) -> tuple[Floats, Floats]:
+        """The mean of u, and its standard deviation at β = 1: both (n, F + P).
+
+        In a batch, `chosen` is a pair of arrays: the curves and their candidates.
+        """
         s = self.s[chosen]
         precision = s**2
-        precision[:, self.n_flat :] += lam[:, None]
+        precision[..., self.n_flat :] += lam[..., None]
         return s * self.z[chosen] / precision, precision**-0.5
 
 
@@ -69,34 +77,35 @@ def join(spectra: list[Spectrum]) -> Spectrum:
 
 
 def diagonalise(triangle: Floats, prior: Candidates) -> Spectrum:
-    """Combine reduced data with each candidate prior."""
-    size, n_flat = len(triangle) - 1, prior.flat.shape[1]
-    rotation, pivots = np.linalg.qr(triangle[:, :size] @ prior.flat[:size], "complete")
-    pivots = pivots[:n_flat]
-    if n_flat > 1 and np.linalg.cond(pivots) > 1e-3 / EPS:
+    """Combine reduced data, or a stack of them, with each candidate prior."""
+    size, n_flat = triangle.shape[-1] - 1, prior.flat.shape[1]
+    rotation, pivots = np.linalg.qr(triangle[..., :size] @ prior.flat[:size], "complete")
+    pivots = pivots[..., :n_flat, :]
+    if n_flat > 1 and (np.linalg.cond(pivots) > WORST_CONDITION).any():
         raise InputError(
             f"a flat prior needs at least as many well-separated values of x as terms ({n_flat}): "
             "lower the order, or use the default prior"
         )
-    rotated = rotation.T @ triangle
-    target = rotated[:, size] - prior.offset[:, :size] @ rotated[:, :size].T
-    design = rotated[:, :size] @ prior.loadings[:, :size]
+    rotated = (rotation.mT @ triangle)[..., None, :, :]
+    target = rotated[..., size] - np.matvec(rotated[..., :size], prior.offset[:, :size])
+    design = rotated[..., :size] @ prior.loadings[:, :size]
     # The flat directions follow the others so as to keep their own rows fitted exactly.
-    flat = prior.flat @ np.linalg.inv(pivots)
-    loadings = prior.loadings - flat @ design[:, :n_flat]
+    flat = (prior.flat @ np.linalg.inv(pivots))[..., None, :, :]
+    loadings = prior.loadings - flat @ design[..., :n_flat, :]
 
-    count, rows, width = prior.loadings.shape
-    s, z = np.zeros((2, count, n_flat + width))
-    directions = np.zeros((count, rows, n_flat + width))
-    s[:, :n_flat], z[:, :n_flat], directions[:, :, :n_flat] = 1.0, target[:, :n_flat], flat
-    residual = target[:, n_flat:].copy()
+    *count, rows, width = loadings.shape
+    s, z = np.zeros((2, *count, n_flat + width))
+    directions = np.zeros((*count, rows, n_flat + width))
+    s[..., :n_flat], z[..., :n_flat], directions[..., :n_flat] = 1.0, target[..., :n_flat], flat
+    residual = target[..., n_flat:].copy()
     for rank in set(prior.rank.tolist()) - {0}:
         group, own = np.flatnonzero(prior.rank == rank), slice(n_flat, n_flat + rank)
-        left, s[group, own], right = _svd(design[group, n_flat:, :rank], prior.graded)
-        z[group, own] = along = np.vecmat(residual[group], left)
-        residual[group] -= np.matvec(left, along)
-        directions[group, :, own] = loadings[group, :, :rank] @ right.mT
-    log_weight = prior.log_prior - np.log(np.abs(np.diag(pivots))).sum()
+        left, s[..., group, own], right = _svd(design[..., group, n_flat:, :rank], prior.graded)
+        z[..., group, own] = along = np.vecmat(residual[..., group, :], left)
+        residual[..., group, :] -= np.matvec(left, along)
+        directions[..., group, :, own] = loadings[..., group, :, :rank] @ right.mT
+    log_volume = np.log(np.abs(np.linalg.diagonal(pivots))).sum(axis=-1, keepdims=True)
+    log_weight = prior.log_prior - log_volume
     rss = np.vecdot(residual, residual)
     return Spectrum(
         n_flat, prior.order, prior.shape, log_weight, prior.offset, directions, s, z, rss, 0 * rss

@@ -79,6 +79,13 @@ class Columns:
 
 
 @dataclass(frozen=True)
+class Gallery:
+    """Small stacks of blocks, as many in a row as there is room for."""
+
+    tiles: "Sequence[Sequence[Block]]"
+
+
+@dataclass(frozen=True)
 class Folded:
     """Blocks that a click on their title opens."""
 
@@ -86,7 +93,9 @@ class Folded:
     blocks: "Sequence[Block]"
 
 
-type Block = Text | Heading | Code | Facts | Table | Checklist | Picture | Columns | Folded
+type Block = (
+    Text | Heading | Code | Facts | Table | Checklist | Picture | Columns | Gallery | Folded
+)
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from importlib.metadata import version
 import numpy as np
 
 from bayescurve.analysis import sentences
-from bayescurve.analysis.dataset import Dataset
+from bayescurve.analysis.dataset import Axis, Dataset
 from bayescurve.analysis.figures import named_rows
-from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.report.cells import when
 from bayescurve.analysis.report.page import Facts, Section
 from bayescurve.analysis.review import Review
+from bayescurve.models.spec import Spec
 
 PACKAGES = ("bayescurve", "pymc", "nutpie", "arviz", "numpy", "scipy")
 MOST_NAMED_ROWS = 200
@@ -28,7 +28,9 @@ def record(review: Review) -> Section:
         "Left out": when(
             data.n_left_out > 5, named_rows(data.left_out, MOST_NAMED_ROWS, data.n_left_out)
         ),
-        "Options": ", ".join(f"{name}={value}" for name, value in _options(fitted).items()),
+        "Options": ", ".join(
+            f"{name}={value}" for name, value in options(fitted.spec, data.axis).items()
+        ),
         "Noise model": fitted.posterior.noise.kind,
         "Priors": sentences.priors(review),
         "Log evidence": "" if evidence is None else f"{evidence:.4f}",
@@ -54,9 +56,8 @@ def data_hash(data: Dataset) -> str:
     return digest.hexdigest()
 
 
-def _options(fitted: Fitted) -> dict[str, str]:
+def options(spec: Spec, axis: Axis) -> dict[str, str]:
     """The keywords of `fit` that are in force, as Python."""
-    spec, axis = fitted.spec, fitted.data.axis
     values = {field.name: getattr(spec, field.name) for field in fields(spec)}
     del values["seed"], values["progress"]
     if values.pop("noise_odds") is not None:

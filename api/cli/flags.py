@@ -54,7 +54,7 @@ NOISE: Flags = {
     "x_prior": _one_of("population", "flat", help="the prior of the true x, with --x-sigma"),
 }
 ENGINE: Flags = {
-    "engine": _one_of("nuts", "exact", help="sample by MCMC (default), or integrate (quicker)"),
+    "engine": _one_of("nuts", "exact", help="MCMC, or integration (quicker; default with --by)"),
     "draws": _value("N", int, help="draws for each chain"),
     "chains": _value("N", int, help="the number of chains"),
     "seed": _value("N", int, help="the same seed gives the same numbers"),

@@ -26,7 +26,7 @@ def describe(fit: Fit, *, as_json: bool) -> str:
     names = [*data.axis.names, data.y_name]
     if not as_json:
         return as_flags(fit.summary(), map(printable, names))
-    return _json(
+    return as_json_line(
         x=data.axis.names,
         y=data.y_name,
         n=fit.n,
@@ -59,7 +59,7 @@ def deliver(
     """A table, to a file or to standard output."""
     content: Content = partial(write_csv, answers)
     if as_json:
-        content = _json(rows=answers.to_dict("records")).encode() + b"\n"
+        content = as_json_line(rows=answers.to_dict("records")).encode() + b"\n"
     if out not in (None, "-"):
         path = Path(str(out))
         check_target(path, kinds.JSON if as_json else kinds.table(answers.columns), inputs)
@@ -73,7 +73,7 @@ def deliver(
         stream.flush()
 
 
-def _json(**fields: Any) -> str:
+def as_json_line(**fields: Any) -> str:
     """One line of ASCII, which is inert on any terminal."""
     return json.dumps(kinds.JSON_MARK | _plain(fields), allow_nan=False)
 

@@ -1,0 +1,104 @@
+"""The job `fit --by`: a curve for each group of rows."""
+
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayescurve.analysis.bands import COLUMNS
+from bayescurve.analysis.population import Population, summary
+from bayescurve.analysis.text import printable
+from bayescurve.cli import results, terminal
+from bayescurve.cli.flags import as_flags
+from bayescurve.group_results import Request
+from bayescurve.many import plan
+from bayescurve.saving import kinds
+from bayescurve.saving.atomic import Content, Kind, check_target, why_keep, write_all
+from bayescurve.tables import Table, write_csv
+
+# Names of their own, so that these never mix with the results of a single fit in one folder.
+OVERVIEW, GROUPS, PREDICTIONS = "overview.html", "groups.csv", "group-predictions.csv"
+
+
+def _headed(columns: str) -> Kind:
+    """A table is known by its whole header, so one with a column added is the user's."""
+    header = re.compile(rf"(group\d*,)+{columns}\n".encode())
+    return Kind("such a table", lambda stream: bool(header.fullmatch(stream.readline(2**16))))
+
+
+_KINDS = {
+    OVERVIEW: kinds.REPORT,
+    GROUPS: _headed(
+        r"n,left_out,order,order_prob,noise_sd,log_evidence,"
+        r"(x\d*_(min|max|unit|origin),)+(noise,)?(w\d+,w\d+_err,)+error"
+    ),
+    PREDICTIONS: _headed(rf"(x\d*,)+{','.join(COLUMNS)},extrapolated"),
+}
+
+
+def fit(
+    args: Namespace,
+    table: Table,
+    keywords: dict[str, Any],
+    points: pd.DataFrame | None,
+    out: Path,
+    inputs: Sequence[Path | int],
+) -> None:
+    """Refusals come before the fits, and the result is printed only once it is saved."""
+    names = [name for name in _KINDS if name != OVERVIEW or not args.no_report]
+
+    def check() -> None:
+        for name in names:
+            check_target(out / name, _KINDS[name], inputs)
+
+    check()
+    by, x = list(table.labels), list(table.x)
+    planned = plan(x, table.y, by=by, data=table.frame, scheduler=args.scheduler, **keywords)
+    if sys.stderr.isatty() and not args.no_progress:
+        terminal.say("Fitting the groups…")
+    fits, predictions = planned.fit(Request(points))
+    assert predictions is not None
+    own = [*table.frame.columns, *map(printable, table.frame.columns)]
+    population = fits._population(table.notes, partial(as_flags, names=own))
+
+    contents: dict[str, Content] = {
+        GROUPS: partial(write_csv, _labelled(population.table)),
+        PREDICTIONS: partial(write_csv, _labelled(predictions)),
+    }
+    if not args.no_report:
+        contents[OVERVIEW] = fits._overview(population).encode()
+    description = _json(population) if args.json else summary(population)
+    check()  # again, as files may have arrived meanwhile
+    stale = args.no_report and not why_keep(out / OVERVIEW, kinds.REPORT, inputs)
+    write_all({out / name: contents[name] for name in names}, [out / OVERVIEW] * stale)
+    terminal.show(description)
+    terminal.say(f"Wrote {', '.join(names)} in {out}")
+
+
+def _labelled(frame: pd.DataFrame) -> pd.DataFrame:
+    """With the labels first, under names that no column of a result has."""
+    levels = frame.index.nlevels
+    names = ["group"] if levels == 1 else [f"group{j + 1}" for j in range(levels)]
+    return frame.rename_axis(names).reset_index()
+
+
+def _json(population: Population) -> str:
+    table = population.table
+    return results.as_json_line(
+        x=population.axis.names,
+        y=population.y_name,
+        by=list(table.index.names),
+        fitted=len(population.fitted),
+        failed=len(table) - len(population.fitted),
+        unusual=[{"group": g, "why": why} for g, why in population.unusual["why"].items()],
+        groups=[
+            {"group": label} | row
+            for label, row in zip(table.index, table.to_dict("records"), strict=True)
+        ],
+        notes=population.notes,
+    )
