@@ -75,7 +75,7 @@ def held_out(lecture: Lecture) -> Section:
                 Text(
                     "Both scores are noisy, so the methods need not agree. Cross-validation also "
                     "costs four fits for each candidate, and the candidates multiply with every "
-                    "setting to be chosen. Lesson 10 chooses from the training data alone."
+                    "setting to be chosen. Lesson 10 chooses with nothing held out."
                 ),
             ],
         ),
@@ -97,7 +97,10 @@ def held_out(lecture: Lecture) -> Section:
             ],
             [
                 lecture.show(
-                    "05-lambda", lams, "Held-out error against ln λ", "Choosing λ at M = 9."
+                    "05-lambda",
+                    lams,
+                    "Held-out error against ln λ",
+                    "Choosing λ at M = 9. Any very large error runs off the top.",
                 )
             ],
         ),

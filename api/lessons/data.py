@@ -16,11 +16,11 @@ LEAST_NOISE, MOST_NOISE = 0.01, 10.0
 
 
 def truth(x: np.ndarray) -> np.ndarray:
-    return np.sin(2 * np.pi * x)
+    return np.asarray(np.sin(2 * np.pi * x))
 
 
 def readings(x: np.ndarray, noise: float, *seeds: int) -> np.ndarray:
-    return truth(x) + np.random.default_rng(seeds).normal(0, noise, len(x))
+    return np.random.default_rng(seeds).normal(truth(x), noise)
 
 
 def rms(misses: np.ndarray) -> float:
@@ -86,7 +86,7 @@ def opening(
             "predict the reading at a new x, and to say how sure we are."
         ),
         Text(
-            "Each lesson ends with the code that computed its numbers. Run the listings from top "
+            "Each lesson shows the code that computed its numbers. Run the listings from top "
             "to bottom, starting with this one, and you get the same. A click selects a listing."
         ),
         Code("\n\n".join(parts)),

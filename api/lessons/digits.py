@@ -1,6 +1,6 @@
 """Lesson 11: the same model as a classifier of handwritten digits."""
 
-from math import comb
+from math import comb, isqrt
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -26,17 +26,26 @@ _KINDS_OF_LEARNING = Text(
 
 
 def classify() -> Variables:
-    """One fit for each digit, on three random splits. Nothing is learned from a test image."""
+    """One fit for each digit, on three random splits.
+
+    No other features that were tried beat these in leave-one-out within a split's training part.
+    """
+    from scipy.ndimage import gaussian_filter
     from sklearn.datasets import load_digits
     from sklearn.decomposition import PCA
     from sklearn.model_selection import train_test_split
 
     images, labels = load_digits(return_X_y=True)
+    padded = np.pad(images.reshape(-1, 8, 8) / 16, ((0, 0), (1, 1), (1, 1)))
+    down, right = np.gradient(padded, axis=(1, 2))
+    slopes = np.stack([right * np.cos(a) - down * np.sin(a) for a in np.arange(8) * np.pi / 4], 1)
+    edges = gaussian_filter(slopes.clip(min=0), 1, axes=(2, 3)).reshape(len(images), -1)
+
     accuracy = []
     for split in range(3):
         train, test = train_test_split(np.arange(len(labels)), test_size=0.3, random_state=split)
-        pca = PCA(0.9).fit(images[train] / 16)  # keep 90% of the variance
-        z = pca.transform(images / 16)
+        pca = PCA(25, svd_solver="covariance_eigh").fit(edges[train])
+        z = pca.transform(edges)
         experts = [
             bc.fit(z[train], 1.0 * (labels[train] == k), order=2, prior="ridge", engine="exact")
             for k in range(10)
@@ -54,8 +63,10 @@ def classifier(lecture: Lecture) -> Section:
         Text(
             f"The input is now one of {len(v.labels):,} handwritten digits, 8 × 8 pixels each. A "
             f"quadratic in 64 pixels would have {comb(66, 2):,} weights, so we first extract "
-            f"features: the {features} principal components z that carry 90% of the variance of "
-            f"the training images. A quadratic in those has {comb(features + 2, 2)} weights."
+            "features. We map where the ink gets darker in each of eight directions, and blur the "
+            "maps so that the exact place of a stroke matters less. Of all those numbers we keep "
+            f"the {features} combinations z that vary most among the training images, their "
+            f"principal components. A quadratic in z has {comb(features + 2, 2)} weights."
         ),
         Text(
             "For each digit k we fit that quadratic to a target of 1 for its own images and 0 for "
@@ -77,8 +88,8 @@ def classifier(lecture: Lecture) -> Section:
                 lecture.show(
                     "11-features",
                     _features(lecture),
-                    "Handwritten digits, and the first principal components as images",
-                    "A feature is a weighted sum of pixels: red ones add and blue ones subtract.",
+                    "Handwritten digits, and eight maps of the edges of a zero",
+                    "Each map shows where the ink gets darker in the direction of its arrow.",
                 )
             ],
             [
@@ -96,7 +107,7 @@ def classifier(lecture: Lecture) -> Section:
         Text(
             "The images are scikit-learn's copy of E. Alpaydin and C. Kaynak's Optical Recognition "
             "of Handwritten Digits, from the UCI Machine Learning Repository. The splits are by "
-            "image, so one writer's hand can be on both sides; new writers would be harder.",
+            "image, so one writer's hand can be on both sides; new writers may be harder.",
             "quiet",
         ),
     ]
@@ -112,22 +123,24 @@ def _section(blocks: list[Block]) -> Section:
     return Section("digits", "11. From curves to classes", guide, blocks)
 
 
-def _image(ax: Axes, pixels: Floats, colours: str = "Greys", *, signed: bool = False) -> None:
-    top = np.abs(pixels).max()
-    ax.imshow(pixels.reshape(8, 8), colours, vmin=-top * signed, vmax=top, interpolation="none")
+def _image(ax: Axes, pixels: Floats, colours: str = "Greys") -> None:
+    ax.imshow(pixels.reshape(isqrt(pixels.size), -1), colours, vmin=0, interpolation="none")
     ax.set_axis_off()
 
 
 def _features(lecture: Lecture) -> Figure:
     v = lecture.v
     figure = style.new_figure()
-    above, below = np.ravel(figure.subfigures(2, 1, height_ratios=(5, 3.4)))
+    halves = figure.add_gridspec(2, height_ratios=(5, 2.8))
+    above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     above.suptitle("training images", size=10)
-    for digit, ax in enumerate(above.subplots(2, 5).flat):
+    for digit, ax in enumerate(above.subplots(2, 5, gridspec_kw={"hspace": 0.1}).flat):
         _image(ax, v.images[v.train][v.labels[v.train] == digit][0])
-    below.suptitle("the first five features", size=10)
-    for component, ax in zip(v.pca.components_, below.subplots(1, 5), strict=False):
-        _image(ax, component, "RdBu_r", signed=True)
+    below.suptitle("the edges of that zero", size=10)
+    maps = v.edges[v.train][v.labels[v.train] == 0][0].reshape(8, -1)
+    for arrow, edges, ax in zip("→↗↑↖←↙↓↘", maps, below.subplots(1, 8), strict=True):
+        _image(ax, edges, "Blues")
+        ax.set_title(arrow, pad=2)
     return figure
 
 

@@ -32,6 +32,7 @@ def frame(ax: Axes, t: Floats, noise: float, title: str = "") -> None:
     """Labels, and limits that hold the readings and that a wild fit cannot stretch."""
     reach = max(1 + 3 * noise, 1.1 * np.abs(t).max(), 1.3)
     ax.set(xlim=(-0.03, 1.03), ylim=(-reach, reach), xlabel="x", ylabel="t", title=title)
+    ax.set_xticks((0, 0.5, 1), ("0", "0.5", "1"))
 
 
 def scene(ax: Axes, x: Floats, t: Floats, noise: float, title: str = "") -> None:
@@ -42,12 +43,13 @@ def scene(ax: Axes, x: Floats, t: Floats, noise: float, title: str = "") -> None
 
 
 def curve(ax: Axes, fit: Any, label: str = "fitted curve", **look: Any) -> None:
-    ax.plot(GRID, fit.predict(GRID), **{"color": NAVY, "lw": 1.6, "zorder": 5} | look, label=label)
+    (line,) = ax.plot(GRID, fit.predict(GRID), color=NAVY, lw=1.6, zorder=5, label=label)
+    line.set(**look)
 
 
 def shared_legend(figure: Figure) -> None:
     """One legend above panels that share their axes, and labels on the outer ones only."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in figure.axes:
         ax.label_outer()
         handles, labels = ax.get_legend_handles_labels()

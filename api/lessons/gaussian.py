@@ -70,13 +70,13 @@ def gaussian(lecture: Lecture) -> Section:
                     "07-ellipses",
                     _ellipses(lecture),
                     "MCMC draws of intercept and slope inside three tilted ellipses",
-                    "The ellipses are exact. The dots were sampled without reference to them.",
+                    "The ellipses are exact. The dots come from the sampler of lesson 10.",
                 )
             ],
             [
                 Text(
-                    "Here is one that we shall meet again: the posterior of the intercept and "
-                    "slope of a straight line through our data (lesson 9 derives it). Their "
+                    "The figure shows how probable each intercept and slope is, for a straight "
+                    "line through our data: their posterior, which lesson 9 explains. Their "
                     f"correlation is {num(correlation, '.2f')}, because a line that starts higher "
                     "must slope down more to stay among the points."
                 ),
@@ -112,7 +112,8 @@ def _bells(sd: float) -> Figure:
 def _ellipses(lecture: Lecture) -> Figure:
     v = lecture.v
     figure, ax = drawing.single(drawing.TALL)
-    ax.scatter(*v.pairs.T, s=4, c=style.SKY, alpha=0.6, lw=0, rasterized=True, label="MCMC draws")
+    w0, w1 = v.pairs.T
+    ax.scatter(w0, w1, s=4, c=style.SKY, alpha=0.6, lw=0, rasterized=True, label="MCMC draws")
     values, vectors = np.linalg.eigh(v.Sigma)
     half_axes, turn = vectors * np.sqrt(values), np.linspace(0, 2 * np.pi, 200)
     for d, dash in zip(v.inside, ("-", "--", ":"), strict=True):

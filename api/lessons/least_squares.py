@@ -3,9 +3,10 @@
 import numpy as np
 
 import bayescurve as bc
+from bayescurve.analysis.figures import listed
 from bayescurve.analysis.plots import marks, style
 from bayescurve.analysis.report.cells import said, when
-from bayescurve.analysis.report.page import Section, Text, beside
+from bayescurve.analysis.report.page import Block, Section, Text, beside
 from bayescurve.lessons import drawing
 from bayescurve.lessons.data import readings, rms
 from bayescurve.lessons.lecture import Lecture, Variables, equations, num, weights_table
@@ -36,7 +37,7 @@ def error(lecture: Lecture) -> Section:
     bars.set(zorder=1.5, rasterized=v.n > marks.MOST_VECTOR_POINTS)
     style.legend(ax)
     both = {"least_squares": v.cubic.coefficients, "normal equations": v.w_normal}
-    blocks = [
+    blocks: list[Block] = [
         Text(
             "Take a polynomial of order M. It misses each reading by a vertical distance, and the "
             "error E is half the sum of the squares of those distances."
@@ -46,7 +47,14 @@ def error(lecture: Lecture) -> Section:
             "E(*w*) = ½ ∑_{n} (y(x_{n}, *w*) − t_{n})^{2}",
         ),
         beside(
-            [lecture.show("01-data", points, "Readings about a sine curve", "What we are given.")],
+            [
+                lecture.show(
+                    "01-data",
+                    points,
+                    "Readings about a sine curve",
+                    "We are given the dots. The dashed curve is what we hope to find.",
+                )
+            ],
             [
                 lecture.show(
                     "01-error",
@@ -88,8 +96,27 @@ def orders(lecture: Lecture) -> Section:
     ax.set_xticks(range(10))
     best = int(np.argmin(v.test_rms))
     excess = v.test_rms[9] / v.test_rms[best] - 1
+    near = [str(order) for order, score in enumerate(v.test_rms) if score < 1.05 * v.test_rms[best]]
     largest = [np.abs(v.by_order[order].coefficients).max() for order in (3, 9)]
-    blocks = [
+    verdict = Text(
+        said(
+            f"The test error is least at order {best}, where it is {num(v.test_rms[best])}.",
+            when(len(near) > 1, f"Orders {listed(near)} are all within 5% of that."),
+            f"At order 9 it is {num(v.test_rms[9])}, though the training error is only "
+            f"{num(v.train_rms[9], '.3f')}. The curve has followed the noise: it over-fits."
+            if excess > 0.1
+            else "On these data order 9 is within 10% of the best, so there is little "
+            "over-fitting to see. It is worst when points are few.",
+            f"The largest weight is {num(largest[0], ',.0f')} in size at order 3, and "
+            f"{num(largest[1], ',.0f')} at order 9.",
+            when(
+                excess > 0.1 and largest[1] > 20 * largest[0],
+                "Such huge terms of opposite sign almost cancel, and what is left of them "
+                "bends the curve towards single readings.",
+            ),
+        )
+    )
+    blocks: list[Block] = [
         Text(
             "A higher order contains every lower one, so the error on the training points can only "
             "fall. What matters is the error on readings that the fit has not seen: here a test "
@@ -115,24 +142,10 @@ def orders(lecture: Lecture) -> Section:
                 )
             ],
         ),
-        Text(
-            said(
-                f"The test error is least at order {best}, where it is {num(v.test_rms[best])}.",
-                f"At order 9 it is {num(v.test_rms[9])}, though the training error is only "
-                f"{num(v.train_rms[9], '.3f')}. The curve has followed the noise: it over-fits."
-                if excess > 0.1
-                else "On these data order 9 is within 10% of the best, so there is little "
-                "over-fitting to see. It shows when points are few and noisy.",
-                f"The largest weight is {num(largest[0], ',.0f')} in size at order 3, and "
-                f"{num(largest[1], ',.0f')} at order 9.",
-                when(
-                    largest[1] > 20 * largest[0],
-                    "Such huge terms of opposite sign almost cancel, and what is left of them "
-                    "bends the curve towards single readings.",
-                ),
-            )
+        beside(
+            [verdict],
+            [weights_table({name: fit.coefficients for name, fit in shown.items()}, "The weights")],
         ),
-        weights_table({name: fit.coefficients for name, fit in shown.items()}, "The weights"),
         code,
     ]
     return Section("order", "2. Over-fitting", "A closer fit need not predict better.", blocks)
@@ -161,7 +174,7 @@ def more_data(lecture: Lecture) -> Section:
     drawing.log_x(ax)
     style.legend(ax)
     times = {size: num(error / v.noise, ".2f") for size, error in v.typical.items()}
-    blocks = [
+    blocks: list[Block] = [
         Text(
             "Keep order 9 and draw more readings. Ten weights cannot chase a hundred separate "
             "errors, so the errors begin to average out."

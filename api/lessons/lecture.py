@@ -19,7 +19,7 @@ from bayescurve.analysis.report.page import Code, Picture, Table, Text, embed
 type Variables = dict[str, Any]
 
 _MARKUP = (
-    (r"\b(?<!\*)([a-zA-Z])(?=\b|_)(?!\*)", r"<i>\1</i>"),
+    (r"(?<![a-zA-Z*])([a-zA-Z])(?![a-zA-Z*])", r"<i>\1</i>"),
     (r"\*(.+?)\*", r"<b>\1</b>"),
     (r"_\{(.+?)\}", r"<sub>\1</sub>"),
     (r"\^\{(.+?)\}", r"<sup>\1</sup>"),

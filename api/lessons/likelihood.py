@@ -75,7 +75,7 @@ def maximum(lecture: Lecture) -> Section:
             "Treating both estimates as the truth gives a band for new readings. It errs twice. It "
             "allows no doubt about w. And it measures the noise by the very misses that the fit "
             "made small: for a model that contains the true curve, 1/β comes out too low by a "
-            "factor of (N − M − 1)/N on average."
+            "factor of (N − M − 1)/N on average. Both faults fade as N grows."
         ),
         equations("p(t | x) = 𝒩(t | y(x, *w*_{ML}), 1/β_{ML})"),
         beside(
@@ -125,12 +125,12 @@ def _bands(lecture: Lecture) -> Figure:
 
 def multiply() -> Variables:
     """Bayes' theorem at every point of a grid of straight lines."""
-    x2, t2 = np.array([0.3, 0.8]), np.array([0.9, -0.5])  # two readings; α = 2, β = 25
+    x2, t2 = np.array([0.3, 0.8]), np.array([0.9, -0.5])  # two readings; α = 2, β = 10
     w0, w1 = np.meshgrid(np.linspace(-4.5, 4.5, 181), np.linspace(-4.5, 4.5, 181))
     prior = np.exp(-2 / 2 * (w0**2 + w1**2))
-    likelihood = np.exp(-25 / 2 * np.sum((w0[..., None] + w1[..., None] * x2 - t2) ** 2, axis=2))
+    likelihood = np.exp(-10 / 2 * np.sum((w0[..., None] + w1[..., None] * x2 - t2) ** 2, axis=2))
     posterior = prior * likelihood
-    ml_line, map_line = bc.least_squares(x2, t2, 1), bc.ridge(x2, t2, 1, lam=2 / 25)
+    ml_line, map_line = bc.least_squares(x2, t2, 1), bc.ridge(x2, t2, 1, lam=2 / 10)
     return locals()
 
 
@@ -163,7 +163,7 @@ def with_prior(lecture: Lecture) -> Section:
                 equations("p(*w*) = 𝒩(*w* | *0*, α^{−1}*I*)", "p(*w* | *t*) ∝ p(*t* | *w*) p(*w*)"),
                 Text(
                     "To see it happen, take a straight line, only two readings, and a firm prior "
-                    "(α = 2, β = 25). Each point of the plane is one line. The likelihood favours "
+                    "(α = 2, β = 10). Each point of the plane is one line. The likelihood favours "
                     "the line through both readings, the prior favours the origin, and the "
                     "posterior is large only where both are. Its peak is the maximum a posteriori "
                     "estimate, or MAP."
@@ -212,10 +212,11 @@ def _product(lecture: Lecture) -> Figure:
     densities = {"prior": v.prior, "× likelihood": v.likelihood, "∝ posterior": v.posterior}
     for ax, (title, density) in zip(planes, densities.items(), strict=True):
         ax.contourf(v.w0, v.w1, density / density.max(), np.linspace(0.02, 1, 8), cmap="Blues")
-        ax.set(title=title, xlabel="w₀", ylabel="w₁", xlim=(-2.2, 3.2), ylim=(-4.5, 2.2))
+        ax.set(title=title, xlabel="w₀", ylabel="w₁", xlim=(-3.5, 4.5), ylim=(-4.5, 2.2))
+        ax.set_aspect("equal")
     for first, (fit, name, colour, marker, dash) in enumerate(looks, 1):
         for ax in planes[first:]:
-            ax.plot(*fit.coefficients, marker, color=colour, mec="white", mew=0.5, ms=6)
+            ax.plot(*fit.coefficients, marker, color=colour, mec="white", mew=0.5, ms=5)
         drawing.curve(lines, fit, name, color=colour, ls=dash, marker=marker, markevery=[0], ms=5)
     lines.plot(v.x2, v.t2, "o", color=style.INK, ms=5, zorder=6)
     lines.set(title="the two lines", xlabel="x", ylabel="t")

@@ -35,11 +35,10 @@ def diagnose(bayes: bc.Fit, x: Floats, t: Floats, alpha: float, beta: float) -> 
 
 def weigh_the_orders(x: Floats, t: Floats, alpha: float, beta: float) -> Variables:
     """The evidence for each order."""
-    evidence = [
-        bc.fit(x, t, order=order, alpha=alpha, beta=beta, engine="exact").log_evidence
-        for order in range(10)
-    ]
-    chances = bc.fit(x, t, max_order=9, alpha=alpha, beta=beta, engine="exact").order_probs
+    rivals = [bc.fit(x, t, order=M, alpha=alpha, beta=beta, engine="exact") for M in range(10)]
+    evidence = np.array([fit.log_evidence for fit in rivals])
+    chances = np.exp(evidence - evidence.max())
+    chances /= chances.sum()  # Bayes' theorem, with the same prior for every order
     return locals()
 
 
@@ -97,7 +96,7 @@ def predictive(lecture: Lecture) -> Section:
 def _diagnostics(lecture: Lecture) -> list[Block]:
     code, v = lecture.run(diagnose), lecture.v
     table = v.summary.assign(exact=v.exact["estimate"].to_numpy())
-    forms = {"exact": ".2f", "mean": ".2f", "mcse_mean": ".2f", "sd": ".2f"}
+    forms = {"exact": ".3f", "mean": ".3f", "mcse_mean": "#.2g", "sd": ".3f"}
     forms |= {"ess_bulk": ",.0f", "r_hat": ".3f"}
     rows = [
         [weight(power), *(num(row[name], form) for name, form in forms.items())]
@@ -116,8 +115,8 @@ def _diagnostics(lecture: Lecture) -> list[Block]:
                 f"{r_hat:.3f}, the least ESS {ess:,.0f}, and the count of divergences "
                 f"{v.divergences}:",
                 "all is well." if sound else "not good enough, so take more draws.",
-                "This posterior is Gaussian and has a closed form, so we can also check each mean, "
-                "which should lie within about three Monte Carlo standard errors (MCSE) of it.",
+                "This posterior is Gaussian and has a closed form, so each sampled mean should "
+                "lie within about three Monte Carlo standard errors (MCSE) of the exact one.",
             )
         ),
         beside(
@@ -138,7 +137,7 @@ def _diagnostics(lecture: Lecture) -> list[Block]:
 
 def _evidence(lecture: Lecture) -> list[Block]:
     code, v = lecture.run(weigh_the_orders), lecture.v
-    first, second = v.chances.nlargest(2).index
+    first, second = np.argsort(-v.evidence)[:2]
     rows = [
         [str(order), num(value, ",.4f"), f"{v.chances[order]:.1%}"]
         for order, value in enumerate(v.evidence)
@@ -147,7 +146,7 @@ def _evidence(lecture: Lecture) -> list[Block]:
         Heading("Choosing the order with no test set"),
         Text(
             "The evidence is the probability that a model gave to our readings before it saw them. "
-            "A stiff model cannot produce them. A very flexible one can, but spreads its "
+            "One that is too stiff cannot produce them. A very flexible one can, but spreads its "
             "probability over many other data sets too. So the evidence charges for complexity by "
             "itself, and every point is used for fitting."
         ),
@@ -156,7 +155,7 @@ def _evidence(lecture: Lecture) -> list[Block]:
             [
                 lecture.show(
                     "10-evidence",
-                    _evidence_figure(np.array(v.evidence)),
+                    _evidence_figure(v.evidence),
                     "Log evidence against order",
                     f"If all ten orders start equal, order {first} ends with probability "
                     f"{v.chances[first]:.1%}, and order {second} with {v.chances[second]:.1%}. The "
@@ -178,6 +177,7 @@ def _evidence_figure(evidence: Floats) -> Figure:
     best, floor = int(evidence.argmax()), evidence.max() - 40
     ax.plot(evidence, "o-", ms=4, color=style.NAVY)
     ax.plot(best, evidence[best], "o", ms=11, mfc="none", mec=style.VERMILION, label="greatest")
+    ax.margins(y=0.08)
     # A hopeless order can lie thousands below the rest, and would flatten their differences.
     if len(hopeless := np.flatnonzero(evidence < floor)):
         ax.plot(hopeless, 0 * hopeless + floor, "v", color=style.GREY, label="below the scale")

@@ -60,7 +60,7 @@ def penalty(lecture: Lecture) -> Section:
             "Wild curves need large weights, so charge for them. With λ = 0 (ln λ = −∞) this is "
             "least squares. As λ grows the weights shrink, until the curve is pressed flat."
         ),
-        equations("Ẽ(*w*) = E(*w*) + ½ λ ‖*w*‖^{2}", "(*Φ*^{T}*Φ* + λ*I*) *w* = *Φ*^{T}*t*"),
+        equations("E_{λ}(*w*) = E(*w*) + ½ λ ‖*w*‖^{2}", "(*Φ*^{T}*Φ* + λ*I*) *w* = *Φ*^{T}*t*"),
         beside(
             [
                 lecture.show(
@@ -92,18 +92,18 @@ def _beside_the_book(lecture: Lecture) -> list[Block]:
     free = {"printed": PRINTED[-np.inf], "λ = 0": exact[-np.inf]}
     middle = {"printed": PRINTED[-18], "ln λ = −18": exact[-18], "ln λ = −16.0813": v.middle_column}
     last = {"printed": PRINTED[0], "λ = 1": exact[0], "λ = 10": v.last_column}
+    verdict = Text(
+        "Bishop prints this table too. His unpenalised column agrees with ours to about seven "
+        "digits, or to its rounding. The other two are ridge solutions, but not for the λ in "
+        "their headings: the one headed ln λ = −18 belongs to ln λ = −16.0813, and the one "
+        "headed ln λ = 0 to λ = 10. The lesson that he draws from them stands."
+    )
     return [
         Heading("If you have the book open"),
-        Text(
-            "Bishop prints this table too. His unpenalised column agrees with ours to about seven "
-            "digits, or to its rounding. The other two are ridge solutions, but not for the λ in "
-            "their headings: the one headed ln λ = −18 belongs to ln λ = −16.0813, and the one "
-            "headed ln λ = 0 to λ = 10. The lesson that he draws from them stands."
-        ),
+        beside([verdict], [weights_table(free, "His column headed ln λ = −∞")]),
         beside(
             [weights_table(middle, "His column headed ln λ = −18")],
             [weights_table(last, "His column headed ln λ = 0")],
-            [weights_table(free, "His column headed ln λ = −∞")],
         ),
         code,
     ]
