@@ -68,18 +68,23 @@ def _coefficients(batch: Batch, order: int) -> Floats:
     u = np.linspace(-1, 1, check_points(order + 1))
     rows, v = columns(u, order), basis.centre + basis.half_width * u
     values = polynomial.polyval(v, estimate.T[..., None], tensor=False)
-    scale = batch.widths(rows)
-    share = shares(batch.weight, scale.mean(axis=1))
-    average = np.vecmat(share, batch.mean)
     # Where medians and average are this close, it does not matter which of them is given.
-    same = np.abs(values - average @ rows.T) <= REDRAW / 4 * np.matvec(scale, share)
+    average, width = _average(batch, rows[::4])
+    same = np.abs(values[:, ::4] - average @ rows[::4].T) <= REDRAW / 4 * width
     apart = np.flatnonzero(~same.all(axis=1))
     if len(apart):
-        curve = _estimate_and_err(batch.take(apart).linear(rows))
-        median, width = (a.reshape(len(apart), -1) for a in curve)
-        missed = apart[~(np.abs(values[apart] - median) <= REDRAW * width).all(axis=1)]
-        estimate[missed] = np.matvec(matrix[missed], average[missed])
+        own = batch.take(apart)
+        median, width = (a.reshape(len(apart), -1) for a in _estimate_and_err(own.linear(rows)))
+        missed = ~(np.abs(values[apart] - median) <= REDRAW * width).all(axis=1)
+        estimate[apart[missed]] = np.matvec(matrix[apart], _average(own, rows)[0])[missed]
     return np.stack([estimate, err], axis=-1)
+
+
+def _average(batch: Batch, rows: Floats) -> tuple[Floats, Floats]:
+    """(G, k) an average of whole weight vectors, and (G, m) about the curve's err at `rows`."""
+    scale = batch.widths(rows)
+    share = shares(batch.weight, scale.mean(axis=1))
+    return np.vecmat(share, batch.mean), np.matvec(scale, share)
 
 
 def _median_noise(batch: Batch) -> Floats:

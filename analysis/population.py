@@ -72,14 +72,17 @@ class Population:
         """For each group far from the rest, its `z` and the reason `why`; the furthest first."""
         fitted, alike = self.fitted, self.alike
         z = pd.DataFrame(index=fitted.index)
-        if self.spec.learns_beta or self.spec.sigma_mode == "extra":
-            free = np.maximum(fitted["n"] - fitted["order"] - 1, 1).astype(float)
+        free = np.maximum(fitted["n"] - fitted["order"] - 1, 1).astype(float)
+        if learned := self.spec.learns_beta or self.spec.sigma_mode == "extra":
             noise = np.log(fitted["noise_sd"])
             chi2 = special.chdtri(free, 0.5) * np.exp(np.minimum(2 * (noise - noise.median()), 99))
             tail = np.minimum(special.chdtr(free, chi2), special.chdtrc(free, chi2))
             z["noise_sd"] = _distance(noise, -special.ndtri(tail))
         for name in self.terms:
-            z[name] = _distance(alike[name], _offset(alike[name]) / alike[f"{name}_err"])
+            own = _offset(alike[name]) / alike[f"{name}_err"]
+            if learned:  # an err that rests on few rows is sometimes too small by chance
+                own = -special.ndtri(special.stdtr(free.reindex(own.index), -own))
+            z[name] = _distance(alike[name], own)
         # An order is a whole number, and one more or less is seldom certain.
         order = fitted["order"].astype(float)
         z["order"] = _distance(order, _offset(order))

@@ -109,8 +109,9 @@ def _stand_in(example: Groups) -> Dataset:
     axis = axis_of([own.iloc[[own.notna().argmax()]] for own in example.x])
     values, rows = np.linspace(1, 2, 100), pd.RangeIndex(100)
     x = values if len(example.x) == 1 else np.tile(values[:, None], len(example.x))
-    sigma = np.eye(100) if example.covariance is not None else None
-    sigma = sigma if example.sigma is None else values
+    sigma: Any = None if example.sigma is None else values
+    if example.covariance is not None:
+        sigma = np.eye(len(rows))
     x_sigma = None if example.x_sigma is None else values
     return Dataset(x, values, sigma, axis, str(example.y.name), rows, rows[:0], x_sigma=x_sigma)
 

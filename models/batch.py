@@ -13,6 +13,7 @@ from bayescurve.models import conditional
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.compress import compress, gauss_rule
 from bayescurve.models.inference import transformed
+from bayescurve.models.marginal import each_curve
 from bayescurve.models.mixture import Mixture
 from bayescurve.models.polynomials import Polynomial
 from bayescurve.models.problem import Problem, pose
@@ -24,9 +25,8 @@ from bayescurve.models.transforms import TRANSFORMS
 
 NUMBERS = 2**20  # in the largest array of a batch, which bounds its memory
 MOST_ROWS = 2000  # longer curves gain nothing from company
-CELL = 2.4  # of t, up to order 3
-DROPPED = 2e-3  # of the weight, at most
-STRIDE = 1.3
+CELL, DROPPED = 3.0, 2e-3  # up to order 3: the width in t, and the most weight that is left out
+STRIDE = 1.3  # between the numbers of cells that curves keep
 POOLED_NODES, USUAL_NODES = 32, 300  # about as many as `_pooled` and `compress` leave
 
 type Set = tuple[
@@ -141,8 +141,8 @@ def solve(x: Floats, y: Floats, sigma: Floats | None, spec: Spec) -> list[Solved
         sound = np.linalg.cond(reduced.triangle[:, :-1, :-1]) < WORST_CONDITION / 10
         if not sound.all():
             kept = np.flatnonzero(sound)
-            rest = [None if a is None else a[kept] for a in (x, y, sigma)]
-            parts = solve(*rest, spec) if len(kept) else []  # type: ignore[call-arg, arg-type]
+            sigma = None if sigma is None else sigma[kept]
+            parts = solve(x[kept], y[kept], sigma, spec) if len(kept) else []
             return [replace(part, curves=kept[part.curves]) for part in parts]
         return [_least_squares(pose(basis, reduced, spec), basis)]
 
@@ -154,8 +154,10 @@ def solve(x: Floats, y: Floats, sigma: Floats | None, spec: Spec) -> list[Solved
     order_probs /= order_probs.sum(axis=1, keepdims=True)
     few_nodes = _pooled if _can_pool(problem.n, spec) else _compressed
     return [
-        Solved(at, _batch(problem, basis, at, *nodes), order_probs[at], log_evidence[at])
-        for at, *nodes in few_nodes(t, weight, problem)
+        Solved(
+            at, _batch(problem, basis, at, chosen, own, share), order_probs[at], log_evidence[at]
+        )
+        for at, chosen, own, share in few_nodes(t, weight, problem)
     ]
 
 
@@ -168,7 +170,7 @@ def _reduce(basis: Polynomial, x: Floats, y: Floats, sigma: Floats | None) -> Re
     if sigma is None:
         return Reduced(np.linalg.qr(rows, "r"), n)
     rows[:, :n] /= sigma[..., None]
-    return Reduced(np.linalg.qr(rows, "r"), n, np.log(sigma).sum(axis=1, keepdims=True))
+    return Reduced(np.linalg.qr(rows, "r"), n, each_curve(np.log(sigma).sum(axis=1)))
 
 
 def _least_squares(problem: Problem, basis: Polynomial) -> Solved:
@@ -190,8 +192,9 @@ def _pooled(t: Floats, weight: Floats, problem: Problem) -> Iterator[Set]:
     """As in `compress`, cells of t become two-point rules; here the lightest cells are dropped."""
     nodes, count, candidates = weight.shape
     steps = t[:, 0] - t[0, 0]  # the same for every curve
-    # Each further direction narrows the distribution of t.
-    width = CELL / max(problem.basis.order / 3, 1) ** 0.5
+    # Higher terms narrow the distribution of t, and their coefficients rest on lighter nodes.
+    excess = max(problem.basis.order / 3, 1)
+    width, dropped = CELL / excess, max(DROPPED / excess**5, 1e-7)
     cell, within = np.divmod(np.arange(nodes), max(2, round(width / steps[1])))
     powers = (cell == np.arange(cell[-1] + 1)[:, None]) * steps[within] ** np.arange(4)[
         :, None, None
@@ -199,7 +202,7 @@ def _pooled(t: Floats, weight: Floats, problem: Problem) -> Iterator[Set]:
     sums = np.tensordot(powers, weight, 1).transpose(0, 2, 1, 3).reshape(4, count, -1)
     ranked = np.argsort(-sums[0], axis=1)
     covered = np.take_along_axis(sums[0], ranked, axis=1).cumsum(axis=1)
-    needed = np.count_nonzero(covered < 1 - DROPPED, axis=1) + 1
+    needed = np.count_nonzero(covered < 1 - dropped, axis=1) + 1
     # Curves that need about as many cells go together.
     kept = np.ceil(STRIDE ** np.ceil(np.log(needed) / np.log(STRIDE))).astype(np.intp)
     for cells in np.unique(kept).tolist():

@@ -69,11 +69,12 @@ class Posterior:
         if width == 0:
             return Mixture(self.weight, loc, None)
         # Both factors are brought near 1 first, so that their squares cannot overflow.
-        row_unit = np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300) ** 0.5
         root = self.root[:, :used].transpose(1, 0, 2).reshape(used, -1)
-        root_unit = max(root.max(), -root.min(), 1e-300)
-        parts = (rows / row_unit @ (root / root_unit)).reshape(len(rows), size, width)
-        scale = np.sqrt(np.einsum("nsp,nsp->ns", parts, parts)) * (row_unit * root_unit)
+        root_unit = np.maximum(np.abs(root).max(axis=1), 1e-300)
+        rows = rows * root_unit
+        row_unit = np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300)
+        parts = (rows / row_unit @ (root / root_unit[:, None])).reshape(len(rows), size, width)
+        scale = np.sqrt(np.einsum("nsp,nsp->ns", parts, parts)) * row_unit
         return Mixture(self.weight, loc, scale, self.dof)
 
     def design(self, x: Floats) -> tuple[Floats, float]:

@@ -52,9 +52,9 @@ def _fit(args: Namespace, source: Source) -> None:
         values.sources(args.file, args.points, args.covariance),
     )
     if args.by:
-        from bayescurve.cli import many
+        from bayescurve.cli.many import fit as fit_groups
 
-        return many.fit(args, table, keywords, points, out.path, out.inputs)
+        return fit_groups(args, table, keywords, points, out.path, out.inputs)
     out.check()
 
     progress = sys.stderr.isatty() and not args.no_progress
