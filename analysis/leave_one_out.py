@@ -16,7 +16,7 @@ from scipy import special
 
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.arrays import EPS, Flags, Floats
-from bayescurve.models.noise import Noise
+from bayescurve.models.noise import Noise, chain_positions
 from bayescurve.models.posterior import Posterior
 from bayescurve.models.quadrature import normalise
 
@@ -80,7 +80,9 @@ def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
         t = (target[:, None] - curve.loc) / np.sqrt(sd**2 * free + rounding**2)
         z[part] = _deviate(posterior, t, sd / np.sqrt(free), used[part, None])
     if typical.length is not None:
-        z = _given_neighbours(posterior.basis.scaled(x) / typical.length, (y - mean) / noise)
+        positions = chain_positions(posterior.basis.scaled(x), y)
+        assert positions is not None
+        z = _given_neighbours(positions / typical.length, (y - mean) / noise)
     return Scores(z, leverage, mean, noise)
 
 

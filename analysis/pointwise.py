@@ -3,12 +3,15 @@
 from itertools import pairwise
 
 import numpy as np
+from numpy.polynomial import chebyshev
 from scipy import special
 
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.likelihoods import log_normal
+from bayescurve.models.noise import chain_positions
 from bayescurve.models.posterior import Posterior
+from bayescurve.models.x_errors import scaled_sigma, true_x_rule
 
 
 def pointwise(fitted: Fitted, rows: Ints) -> tuple[Floats, Floats]:
@@ -16,8 +19,9 @@ def pointwise(fitted: Fitted, rows: Ints) -> tuple[Floats, Floats]:
     x, points = fitted.true_x[0][rows], fitted.solution.draws.points
     rng = np.random.default_rng([fitted.spec.seed, 3])
     curve, sd = points.curve(x).loc, points.noise_sd(x, fitted.stated_sigma[rows])
-    if fitted.spec.x_prior and fitted.solution.row_sigma is not None:
-        sd = np.broadcast_to(fitted.solution.row_sigma[rows, None], sd.shape)
+    if (x_sigma := fitted.true_x[1]) is not None:
+        curve, blur = _over_true_x(points, x, x_sigma[rows])
+        sd = np.sqrt(sd**2 + blur)
     z = (fitted.y[rows, None] - curve) / sd
     if (dof := points.noise.dof) is not None:
         peak = -special.betaln(dof / 2, 0.5) - np.log(dof) / 2
@@ -49,6 +53,15 @@ def outlier_scores(fitted: Fitted) -> Floats:
     return scores
 
 
+def _over_true_x(points: Posterior, x: Floats, x_sigma: Floats) -> tuple[Floats, Floats]:
+    """The mean and variance of each drawn curve over the doubt about each row's x."""
+    basis, (nodes, weight) = points.basis, true_x_rule(points.basis)
+    u = basis.scaled(x) + nodes[:, None] * scaled_sigma(basis, x, x_sigma)
+    values = chebyshev.chebvander(u, basis.order) @ points.mean[:, : basis.size].T
+    mean = np.tensordot(weight, values, 1)
+    return mean, np.tensordot(weight, (values - mean) ** 2, 1)
+
+
 def _from_matrix(
     fitted: Fitted, covariance: Floats, points: Posterior, rng: np.random.Generator
 ) -> tuple[Floats, ...]:
@@ -66,8 +79,10 @@ def _from_neighbours(
 ) -> tuple[Floats, ...]:
     """The same for a chain, where only the two neighbours matter; in units of the noise."""
     x, length = fitted.data.x, points.noise.length
-    u, by_x = points.basis.scaled(x), np.argsort(x)
-    place = np.searchsorted(x[by_x], x[rows])
+    u = chain_positions(points.basis.scaled(x), fitted.y)
+    assert u is not None
+    by_x = np.argsort(u)
+    place = np.searchsorted(u[by_x], u[rows])
 
     def standardised(at: Ints) -> Floats:
         miss = fitted.y[at, None] - points.curve(x[at]).loc

@@ -21,6 +21,8 @@ def without(fitted: Fitted, out: Flags) -> Posterior | None:
     data, rows = fitted.data, np.flatnonzero(~out)
     if not len(rows):
         return None
+    if fitted.gap and np.ptp(fitted.posterior.basis.scaled(data.x[rows])) < 0.2:
+        return None  # the rest lie on one side of a wide gap, and say nothing about the other
     spec, sigma = replace(fitted.spec, engine="exact"), _of_rows(data.sigma, rows)
     try:
         return infer(data.x[rows], data.y[rows], sigma, spec, fitted.posterior.basis).posterior

@@ -1,6 +1,7 @@
 """One column of the user's data, in any container, as numbers or times."""
 
 import datetime as dt
+from collections.abc import Iterator, ValuesView
 from typing import Any
 
 import numpy as np
@@ -13,19 +14,32 @@ from bayescurve.models.errors import InputError
 
 
 def as_series(values: Any, name: str) -> pd.Series:
-    """A number, list, array, or pandas or polars column as a Series; `name` if it has none."""
+    """A number, list, array, or pandas or polars column as a Series; `name` if it has none.
+
+    `attrs["labelled"]` tells whether its row labels are the user's own.
+    """
+    column = _series(values, name)
+    column.attrs = {
+        "labelled": isinstance(values, pd.Series) and values.attrs.get("labelled", True)
+    }
+    return column
+
+
+def _series(values: Any, name: str) -> pd.Series:
     own_name = getattr(values, "name", None)
     name = name if own_name is None or own_name == "" else str(own_name)
     if hasattr(values, "to_pandas") and not hasattr(values, "dims"):
         values = values.to_pandas()
     if isinstance(values, pd.Series | pd.Index):
         return pd.Series(values, name=name)
-    if isinstance(values, set | frozenset | dict):
+    if isinstance(values, Iterator | ValuesView):
+        values = list(values)
+    if values is None or isinstance(values, set | frozenset | dict):
         raise InputError(f"{name} must be a list, array or column, not a {type(values).__name__}")
     if isinstance(values, list | tuple | range) and not any(map(types.is_list_like, values[:1])):
         return pd.Series(values, name=name)
     try:
-        array = np.asanyarray(values)
+        array = values if np.ma.isMaskedArray(values) else np.asarray(values)
     except ValueError as error:
         raise InputError(f"{name} is not one column: its rows differ in length") from error
     if array.ndim > 1 and array.size != len(array):
@@ -54,6 +68,17 @@ def as_numbers(column: pd.Series) -> Floats:
             refuse(column, np.imag(numbers) != 0, "is not a real number")
     floats: Floats = numbers.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
     refuse(column, np.isinf(floats), "is not finite")
+    if (
+        column.dtype.kind in "iu"
+        and column.count() > 1
+        and (top := abs(float(column.max()))) > 2**53
+    ):
+        span = int(column.max()) - int(column.min())
+        refuse(
+            column,
+            column.notna() & (0 < span < 1e-9 * top),
+            "has more digits than a float keeps: subtract an offset, or give times as dates",
+        )
     return floats
 
 

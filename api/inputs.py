@@ -202,15 +202,15 @@ def common_rows(columns: list[pd.Series], start: int = 0) -> pd.Index:
                 f"column {first.name!r} has {len(first)} rows but column {other.name!r} has "
                 f"{len(other)}: row {start + min(len(first), len(other))} has no partner"
             )
-    plain = pd.RangeIndex(len(first))
-    labelled = [column for column in columns if not column.index.equals(plain)]
+    labelled = [column for column in columns if column.attrs.get("labelled", True)]
     for other in labelled[1:]:
-        if not other.index.equals(labelled[0].index):
+        own = labelled[0].index
+        if not other.index.equals(own) and other.index.isin(own).any():
             raise InputError(
                 f"columns {labelled[0].name!r} and {other.name!r} have different row labels: "
                 "align them, or pass arrays to pair them by position"
             )
-    return labelled[0].index if labelled else plain
+    return labelled[0].index if labelled else first.index
 
 
 def _covariance(sigma: Any, used: Flags) -> Floats:

@@ -141,8 +141,12 @@ def _with_noise(spec: Spec, data: Dataset, noise: Any, x_prior: Any) -> Spec:
 
     spec = replace(spec, x_prior=x_prior if blurred else None)
     spec = with_noise(spec, "gaussian" if plain else noise, data.x)
+    if data.x_sigma is not None and data.x.ndim == 1:
+        # Detail that is finer than the errors in x cannot be seen, and would only slow the fit.
+        steps = np.ptp(data.x) / max(4 * np.median(data.x_sigma), 1e-300)
+        spec = replace(spec, max_order=int(min(spec.max_order, max(steps, 6))))
     model = "x_sigma" if blurred else f"noise={noise!r}"
-    least = 15 if noise == "varying" else 5
+    least = 8 if noise == "varying" else 5
     _refuse(
         {
             f"x_sigma cannot go with noise={noise!r}": blurred and not plain,

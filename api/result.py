@@ -60,7 +60,7 @@ class Fit:
 
     @property
     def order_probs(self) -> pd.Series:
-        """The posterior probability of each order."""
+        """The posterior probability of each order; its prior falls about as 1/(order + 1)."""
         return coefficients.order_probs(self._fitted)
 
     @property
@@ -201,7 +201,10 @@ class Fit:
 
     @property
     def model(self) -> Any:
-        """A fresh generative `pm.Model`, whose variables are those of `idata`."""
+        """A fresh generative `pm.Model`, whose variables are those of `idata`.
+
+        Its prior can be drawn from only where the noise is stated: that on β is improper.
+        """
         from bayescurve.models.generative import generative_model
 
         fitted = self._fitted

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from numpy.polynomial import chebyshev
 
 from bayescurve.models import hyperpriors
 from bayescurve.models.arrays import Floats
 from bayescurve.models.basis import Basis
+from bayescurve.models.likelihoods import profile_terms
+from bayescurve.models.noise import chain_positions
 from bayescurve.models.priors import constraints, order_prior
 from bayescurve.models.solution import Solution
 from bayescurve.models.spec import Spec
@@ -115,12 +116,16 @@ def _likelihood(
         centre, doubt = hyperpriors.length_prior(len(y))
         unit = solution.posterior.basis.half_width
         length = pm.LogNormal("length", centre + np.log(unit), doubt) / unit
-        correlation = pt.exp(-abs(pt.as_tensor(u)[:, None] - u) / length)
+        at = pt.as_tensor(chain_positions(u, y))
+        correlation = pt.exp(-abs(at[:, None] - at) / length)
         pm.MvNormal("t", curve, cov=pt.outer(sd, sd) * correlation, observed=y, dims="obs")
     elif spec.noise == "varying":
-        series = chebyshev.chebvander(u, len(hyperpriors.PROFILE_SD))[:, 1:]
+        series = profile_terms(u)
+        series = series[:, series.any(axis=0)]
         pm.modelcontext(None).add_coord("degree", np.arange(1, series.shape[1] + 1))
-        profile = pm.Normal("noise_profile", 0, hyperpriors.PROFILE_SD, dims="degree")
+        profile = pm.Normal(
+            "noise_profile", 0, hyperpriors.PROFILE_SD[: series.shape[1]], dims="degree"
+        )
         sd = sd * pt.exp((series - series.mean(axis=0)) @ profile)
         pm.Normal("t", curve, sd, observed=y, dims="obs")
     else:

@@ -20,7 +20,7 @@ SMOOTH_BETA_SHAPE = -0.25
 # Gaussian priors, as (mean, standard deviation), on the parameters of the other noise models.
 LOG_DOF = (float(np.log(8)), 1.5)
 LOG_POPULATION_SD = (float(np.log(0.5)), 1.5)  # of the true x, where the data span [−1, 1]
-PROFILE_SD = 1.2 * 0.5 ** np.arange(6)  # of the Chebyshev terms of the log noise level
+PROFILE_SD = np.array([2.0, 0.7, 0.35, 0.17, 0.09, 0.04])  # of the terms of the log noise level
 
 
 def beta_shape(spec: Spec) -> float:

@@ -15,7 +15,7 @@ from scipy import special
 from bayescurve.models import hyperpriors
 from bayescurve.models.arrays import Floats
 from bayescurve.models.basis import Basis
-from bayescurve.models.noise import Noise
+from bayescurve.models.noise import Noise, rank, rank_knots
 from bayescurve.models.spec import Spec
 
 LOG_TAU = float(np.log(2 * np.pi))
@@ -136,36 +136,56 @@ class Robust(Likelihood):
 
 @dataclass(frozen=True, eq=False)
 class Varying(Likelihood):
-    """Gaussian noise whose log standard deviation is v/2 + Σ_j θ_j (T_j(u) − its mean).
+    """Gaussian noise whose log standard deviation is v/2 + Σ_j θ_j (T_j(rank) − its mean).
 
     `columns` is (K, N); `profile` (D, N) holds those terms, and `centre` (D,) their means.
+    Terms that the rows are too few for are zero.
     """
 
     columns: Any
     profile: Any
     centre: Any
+    knots: Any
 
-    RANKS: ClassVar = Likelihood.RANKS | {"columns": 2, "profile": 2, "centre": 1}
+    RANKS: ClassVar = Likelihood.RANKS | {"columns": 2, "profile": 2, "centre": 1, "knots": 1}
     START = (0.0,) * len(hyperpriors.PROFILE_SD)
 
     @classmethod
     def of(cls, basis: Basis, x: Floats, y: Floats, sigma: Floats, spec: Spec) -> Self:
-        series = chebyshev.chebvander(basis.scaled(x), len(cls.START))[:, 1:]
+        u = basis.scaled(x)
+        series = profile_terms(u)
         centre, columns = series.mean(axis=0), basis.columns(x).T / sigma
         shared = shared_fields(y, sigma, spec)
-        return cls(**shared, columns=columns, profile=(series - centre).T, centre=centre)
+        return cls(
+            **shared,
+            columns=columns,
+            profile=(series - centre).T,
+            centre=centre,
+            knots=rank_knots(u),
+        )
 
     def evaluate(self, w: Any, v: Any, theta: Any, xp: Any = np, blur: Any = 0.0) -> Any:
-        squares = (self.y - w @ self.columns) ** 2 + blur
+        # The floor goes with each row, or a stretch of equal readings would have no noise at all.
+        squares = (self.y - w @ self.columns) ** 2 + blur + self.floor / self.y.shape[0]
         misfit = (squares * xp.exp(-2 * theta @ self.profile)[..., None, :]).sum(axis=-1)
         prior = log_normal(theta, 0.0, hyperpriors.PROFILE_SD).sum(axis=-1)[..., None]
         # The profile sums to 0 over the rows, so it leaves the determinant alone.
         likelihood = -(self.y.shape[0] * (v + LOG_TAU) + misfit * xp.exp(-v)) / 2
-        return likelihood + prior + self.level_prior(v, xp)
+        return likelihood + prior + self.beta_shape * (self.log_unit - v)
 
     def gaussian(self, w: Floats, v: float, theta: Floats, blur: Floats) -> tuple[Floats, Floats]:
         return self.columns.T, np.exp(v + 2 * theta @ self.profile)
 
     def noise(self, w: Floats, v: Floats, theta: Floats) -> tuple[Noise, dict[str, Floats]]:
-        profile = np.column_stack([-theta @ self.centre, theta])
-        return Noise(np.exp(v), profile=profile), {"noise_profile": theta}
+        used = self.profile.any(axis=1)
+        profile = np.column_stack([-theta @ self.centre, theta[:, used]])
+        noise = Noise(np.exp(v), profile=profile, knots=np.tile(self.knots, (len(v), 1)))
+        return noise, {"noise_profile": theta[:, used]}
+
+
+def profile_terms(u: Floats) -> Floats:
+    """(N, D) T₁, T₂, … of the rank of x: one for every ten rows, and zeros for the rest."""
+    degree = np.arange(1, len(hyperpriors.PROFILE_SD) + 1)
+    most = min(max(len(u) // 10, 1), len(np.unique(u)) - 1)
+    series = chebyshev.chebvander(rank(u, rank_knots(u)), degree[-1])[:, 1:]
+    return np.asarray(series * (degree <= most))

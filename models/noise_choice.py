@@ -4,6 +4,7 @@ A quick screen keeps clean data from paying for the comparison.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,15 @@ from bayescurve.models.basis import Basis
 from bayescurve.models.compress import compress
 from bayescurve.models.conditional import components
 from bayescurve.models.likelihoods import LOG_TAU, Likelihood, Robust, Varying
+from bayescurve.models.noise import chain_positions
+from bayescurve.models.patterns import (
+    forms_a_feature,
+    grows_throughout,
+    is_skewed,
+    steps_look_random,
+)
 from bayescurve.models.pilot import StandIn, first_guess, likeliest_noise
 from bayescurve.models.polynomials import Polynomial
-from bayescurve.models.posterior import Posterior
 from bayescurve.models.priors import candidates
 from bayescurve.models.problem import Problem, condition, pose
 from bayescurve.models.quadrature import integrate
@@ -28,8 +35,8 @@ from bayescurve.models.transforms import TRANSFORMS
 DECISIVE = float(np.log(100))
 PROMISING = 1.0  # the gain in log density, in the screen, that earns a full comparison
 CURVE_MARGIN = 5.0  # by which a spline must beat a noise model to show that it was the curve
-LEAST_ROWS = 8
-LEAST_VARYING_ROWS = 30  # with fewer, the noise level can follow single rows
+LONE_ROW = 6.0  # by which varying noise must beat robust where a single row stands out
+LEAST_ROWS, LEAST_CORRELATED_ROWS = 8, 20
 MOST_ROWS = {"robust": 2000, "varying": 2000, "correlated": 50_000}
 
 
@@ -43,26 +50,48 @@ def choose(
     free = replace(spec, sigma_mode="relative")
     stated = np.ones(len(y)) if sigma is None else sigma
     plain = pose(basis, reduce(basis, x, y, stated), free)
-    evidence: dict[NoiseName, float] = {"gaussian": integrate(plain)[1]}
+    gaussian = integrate(plain)[1]
     if plain.spectrum.rss.min() < 1e4 * plain.precisions.s0**2 and len(y) > basis.size + 2:
         return "gaussian", 0.0  # nothing is left but rounding
-    for kind in _promising(plain, evidence["gaussian"], x, y, stated):
-        if kind == "correlated":
-            problem = pose_correlated(basis, x, y, stated, replace(free, noise=kind))
-            nodes, value = integrate(problem)
-            if _steps_look_random(components(problem, *compress(nodes)), x, y, stated):
-                evidence[kind] = value
-        elif kind == "robust" or spec.learns_beta:
-            own = with_noise(free, kind, x)
-            narrower = replace(basis, order=own.top_order)
-            target = sampled.prepare(narrower, x, y, stated, None, own)
-            if not _misses_form_a_feature(target, x):
-                evidence[kind] = target.rough_evidence
-    best = max(evidence, key=lambda kind: evidence[kind])
-    odds = evidence[best] - evidence["gaussian"]
-    if odds < DECISIVE or _is_the_curve(basis, x, y, stated, free, evidence[best]):
+    kinds = _promising(plain, gaussian, x, y, stated)
+    trials = [_trial(kind, basis, x, y, stated, free) for kind in kinds]
+    best = max(trials, key=lambda trial: trial.evidence - trial.handicap, default=None)
+    # If the likeliest model explains the wrong thing, the others explain it worse.
+    if best is None or best.evidence - gaussian < DECISIVE or not best.is_sound:
         return "gaussian", 0.0
-    return best, odds
+    if best.kind == "varying" and not spec.learns_beta:
+        return "gaussian", 0.0  # it would overrule the stated sigmas, which the checks question
+    if _is_the_curve(basis, x, y, stated, free, best.evidence):
+        return "gaussian", 0.0
+    return best.kind, best.evidence - gaussian
+
+
+class Trial(NamedTuple):
+    """A noise model's log evidence, and whether its residuals look like that kind of noise."""
+
+    kind: NoiseName
+    evidence: float
+    is_sound: bool
+    handicap: float = 0.0
+
+
+def _trial(kind: NoiseName, basis: Basis, x: Floats, y: Floats, sigma: Floats, spec: Spec) -> Trial:
+    spec = with_noise(spec, kind, x)
+    if kind == "correlated":
+        problem = pose_correlated(basis, x, y, sigma, spec)
+        nodes, evidence = integrate(problem)
+        posterior = components(problem, *compress(nodes))
+        return Trial(kind, evidence, steps_look_random(posterior, x, y, sigma))
+    target = sampled.prepare(replace(basis, order=spec.top_order), x, y, sigma, None, spec)
+    fit = target.pilot.stand_in
+    miss = target.likelihood.y - fit.columns @ fit.moments[0]
+    if kind == "robust":
+        is_sound = not forms_a_feature(x, miss) and not is_skewed(miss)
+    else:
+        is_sound = not forms_a_feature(x, miss) or grows_throughout(miss, fit.variance)
+    second, largest = np.sort(np.abs(miss))[-2:]
+    lone = kind == "varying" and largest > 2.5 * second
+    return Trial(kind, target.rough_evidence, is_sound, LONE_ROW * lone)
 
 
 def with_noise(spec: Spec, kind: NoiseName, x: Floats) -> Spec:
@@ -76,18 +105,19 @@ def with_noise(spec: Spec, kind: NoiseName, x: Floats) -> Spec:
 def _promising(
     plain: Problem, evidence: float, x: Floats, y: Floats, sigma: Floats
 ) -> list[NoiseName]:
-    basis, spec, found = plain.basis, plain.spec, []
+    basis, spec = plain.basis, plain.spec
+    found: list[NoiseName] = []
     if len(y) <= MOST_ROWS["robust"]:
         fit = sampled.even_start(basis, x, y / sigma, sigma, spec)
         robust = Robust.of(basis, x, y, sigma, spec)
         if _gain(robust, spec, fit) > PROMISING or _an_end_is_far(fit, x, y / sigma, spec):
             found.append("robust")
-        can_vary = x.ndim == 1 and len(y) >= LEAST_VARYING_ROWS
-        if can_vary and _gain(Varying.of(basis, x, y, sigma, spec), spec, fit) > PROMISING:
+        if x.ndim == 1 and _gain(Varying.of(basis, x, y, sigma, spec), spec, fit) > PROMISING:
             found.append("varying")
-    if x.ndim == 1 and _neighbours_agree(plain, evidence, x, y, sigma):
+    is_series = x.ndim == 1 and len(y) >= LEAST_CORRELATED_ROWS
+    if is_series and _neighbours_agree(plain, evidence, x, y, sigma):
         found.append("correlated")
-    return found  # type: ignore[return-value]
+    return found
 
 
 def _gain(likelihood: Likelihood, spec: Spec, fit: StandIn) -> float:
@@ -111,10 +141,11 @@ def _an_end_is_far(fit: StandIn, x: Floats, ratio: Floats, spec: Spec) -> bool:
 
 def _neighbours_agree(plain: Problem, evidence: float, x: Floats, y: Floats, sigma: Floats) -> bool:
     """Residuals would not show it, for a high order takes such noise for signal."""
-    by_x, basis = np.argsort(x), plain.basis
-    steps = np.abs(np.diff(basis.scaled(x[by_x])))
-    if not steps.all():
+    basis = plain.basis
+    if (positions := chain_positions(basis.scaled(x), y)) is None:
         return False
+    by_x = np.argsort(positions)
+    steps = np.diff(positions[by_x])
     prior = candidates(basis, plain.spec, plain.scale)
     for decay in (1.0, 0.2):
         reduced = reduce_chain(
@@ -124,30 +155,6 @@ def _neighbours_agree(plain: Problem, evidence: float, x: Floats, y: Floats, sig
         if integrate(replace(plain, spectrum=spectrum))[1] > evidence + DECISIVE / 2:
             return True
     return False
-
-
-def _misses_form_a_feature(target: sampled.Target, x: Floats) -> bool:
-    """Whether the largest residuals lie side by side on one side of the curve, as a peak's do."""
-    if x.ndim > 1:
-        return False
-    fit, by_x = target.pilot.stand_in, np.argsort(x)
-    miss = (target.likelihood.y - fit.columns @ fit.moments[0])[by_x]
-    miss /= np.linalg.norm(miss)
-    pairs = miss[1:] * miss[:-1] * (np.diff(x[by_x]) > 0)
-    # A few outliers that meet by chance agree strongly too, but in too few pairs to count.
-    return bool(pairs.sum() > max(0.45, 1.7 * np.linalg.norm(pairs)))
-
-
-def _steps_look_random(posterior: Posterior, x: Floats, y: Floats, sigma: Floats) -> bool:
-    """Whether what is new in each residual is noise, and not a smooth drift or a single jump."""
-    by_x, weight, size = np.argsort(x), posterior.weight, posterior.basis.size
-    curve = posterior.basis.columns(x) @ (weight @ posterior.mean[:, :size])
-    miss, u = ((y - curve) / sigma)[by_x], posterior.basis.scaled(x[by_x])
-    assert posterior.noise.length is not None
-    decay = np.abs(np.diff(u)) * (weight @ (1 / posterior.noise.length))
-    fresh = (miss[1:] - np.exp(-decay) * miss[:-1]) / np.sqrt(-np.expm1(-2 * decay))
-    fresh /= np.sqrt(np.mean(fresh**2))
-    return bool(np.mean(fresh[1:] * fresh[:-1]) < 0.7 and np.mean(fresh**4) < 10)
 
 
 def _is_the_curve(

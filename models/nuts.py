@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ from bayescurve.models.spec import Spec
 TUNE = 200
 # Each attempt takes finer steps, and keeps every k-th draw of a longer run.
 ATTEMPTS = ((0.85, 1), (0.92, 2), (0.97, 4), (0.995, 8))
+MOST_STEPS = 150  # leapfrog steps for each kept draw of a heavy model, beyond which no retry starts
+_COMPILING = Lock()
 STATISTICS = ("diverging", "energy", "logp", "step_size", "depth", "n_steps", "mean_tree_accept")
 
 
@@ -65,14 +68,18 @@ def sample(
 ) -> Chains:
     """Draw z, of length `size` and roughly standard normal, from the model that `build` makes.
 
-    A `heavy` model is run again only for a fault, and not for a few more effective draws.
+    A `heavy` model is run again only for a fault, and not for a few more effective draws,
+    and not where that would take minutes: the convergence check then reports the fault.
     """
-    density = compile_density(build)(data)
-    density(np.zeros(size))  # Numba loads on the first call, which Ctrl-C can stop only here
+    with _COMPILING:
+        density = compile_density(build)(data)
+        density(np.zeros(size))  # Numba loads on the first call, which Ctrl-C can stop only here
     seeds = np.random.SeedSequence(spec.seed).generate_state(len(ATTEMPTS))
     for attempt, (seed, (accept, thin)) in enumerate(zip(seeds, ATTEMPTS, strict=True), 1):
         chains = Chains(*_run(density, size, spec, int(seed), accept, thin), attempt)
         if _converged(chains, *((1.01, 0.125) if heavy else (1.006, 0.3))):
+            break
+        if heavy and 3 * thin * chains.stats["n_steps"].mean() > MOST_STEPS:
             break
     return chains
 

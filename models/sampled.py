@@ -21,7 +21,6 @@ from bayescurve.models.transport import Placed, Transport, transport
 from bayescurve.models.x_errors import XErrors
 
 MOST_CANDIDATES, LEAST_CANDIDATES = 32, 6
-MOST_ORDER_WITH_X_ERRORS = 8  # such errors blur finer detail away
 WORK = 20_000  # candidates × rows in one evaluation, within those limits
 
 
@@ -69,7 +68,7 @@ class Target:
 
 def usual_max_order(rows: int, spec: Spec, inputs: int) -> int:
     """The highest order to try: with fewer than two rows a term, noise and curve trade freely."""
-    orders = range(1, min(spec.max_order, MOST_ORDER_WITH_X_ERRORS if spec.x_prior else rows) + 1)
+    orders = range(1, spec.max_order + 1)
     terms = (lambda m: 2 * m + 1) if spec.period else (lambda m: comb(m + inputs, m))
     return max((m for m in orders if 2 * terms(m) <= rows), default=min(1, spec.max_order))
 
@@ -151,7 +150,6 @@ def solve(target: Target) -> Solution:
         rounding_sd=float(np.sqrt(likelihood.floor / problem.n)),
         make_draws=partial(replace, draws),
         make_mode=partial(_mode, target, int(order_probs.argmax()), noise),
-        row_sigma=target.sigma * np.sqrt(fit.variance),
     )
 
 

@@ -14,6 +14,7 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.basis import Basis
 from bayescurve.models.errors import InputError
 from bayescurve.models.hyperpriors import length_prior, scatter_scale
+from bayescurve.models.noise import chain_positions
 from bayescurve.models.priors import candidates
 from bayescurve.models.problem import Problem, condition, pose
 from bayescurve.models.quadrature import integrate, zoom
@@ -48,14 +49,15 @@ def pose_correlated(
     basis: Basis, x: Floats, y: Floats, sigma: Floats | None, spec: Spec
 ) -> Problem:
     """Readings Δu apart have the correlation exp(−|Δu|/length), with a log-normal length."""
-    by_x = np.argsort(x)
-    x, y, sigma = x[by_x], y[by_x], np.ones(len(y)) if sigma is None else sigma[by_x]
-    steps = np.abs(np.diff(basis.scaled(x)))
-    if not steps.all():
+    positions = chain_positions(basis.scaled(x), y)
+    if positions is None:
         raise InputError(
-            "noise='correlated' makes readings at the same x equal, and these data repeat an x: "
+            "noise='correlated' needs readings at different x, and many of these repeat an x: "
             "average the replicates first"
         )
+    by_x = np.argsort(positions)
+    x, y, sigma = x[by_x], y[by_x], np.ones(len(y)) if sigma is None else sigma[by_x]
+    steps = np.diff(positions[by_x])
     centre, width = length_prior(len(y))
 
     def node(v: float) -> tuple[Reduced, float, float]:

@@ -68,8 +68,6 @@ class Solution:
         The size of y that the prior refers to.
     rounding_sd
         The noise level at which nothing but rounding has been seen, as a multiple of stated sigmas.
-    row_sigma : (N,) or None
-        Where the likelihood is not Gaussian, the sigmas of the Gaussian one that is nearest.
     """
 
     posterior: Posterior
@@ -80,7 +78,6 @@ class Solution:
     rounding_sd: float
     make_draws: Callable[[], Draws]
     make_mode: Callable[[], Mode]
-    row_sigma: Floats | None = None
 
     @property
     def order(self) -> int:

@@ -5,8 +5,8 @@ With ξ ~ N(μ, τ²) over the population, x alone has the variance τ² + σ²,
     ξ | x ~ N(μ + k (x − μ), k σ²),    k = τ²/(τ² + σ²);    a flat prior on ξ has k = 1.
 
 ξ is integrated out by taking y | x as a Gaussian with the mean of f(ξ) and the variance of f(ξ)
-plus that of the noise. For a line that is exact. For a curve those two moments are right and
-higher ones are ignored, which spares the sampler a parameter for every row.
+plus that of the noise. For a line that is exact. For a curve, four Gauss–Hermite nodes give
+those two moments and higher ones are ignored, which spares the sampler a parameter for every row.
 """
 
 from dataclasses import dataclass
@@ -30,6 +30,12 @@ MOST_BLUR = 0.8  # the share of the variance of x that may be error
 def scaled_sigma(basis: Basis, x: Floats, x_sigma: Floats) -> Floats:
     """The errors of x as errors of u, to first order."""
     return np.asarray(x_sigma * np.abs(TRANSFORMS[basis.transform].slope(x)) / basis.half_width)
+
+
+def true_x_rule(basis: Basis) -> tuple[Floats, Floats]:
+    """Nodes and weights for averaging over a standard normal: exact up to a cubic's variance."""
+    nodes, weight = hermite_e.hermegauss(2 if basis.order < 2 else 4)
+    return nodes, weight / weight.sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +83,7 @@ class XErrors(Likelihood):
                 "x_sigma is about as large as the spread of x itself, so the data show no curve: "
                 "check that it is a standard deviation in the units of x"
             )
-        nodes, node_weight = hermite_e.hermegauss(2 if basis.order < 2 else 4)
+        nodes, node_weight = true_x_rule(basis)
         to_powers = basis.to_terms(basis.order, basis.centre, basis.half_width).T
         extra = spec.sigma_mode == "extra"
         learned = spec.learns_beta or extra
@@ -89,7 +95,7 @@ class XErrors(Likelihood):
             inverse_sigma=1 / sigma,
             to_powers=np.pad(to_powers, ((0, 0), (0, basis.order == 0))),
             nodes=nodes,
-            node_weight=node_weight / node_weight.sum(),
+            node_weight=node_weight,
             population=float(spec.x_prior == "population"),
             known=np.full(len(y), 0.0 if spec.learns_beta else 1 / (spec.beta or 1.0)),
             free=free * learned,

@@ -152,6 +152,7 @@ def test_time_zones_and_durations():
     "container",
     [
         list,
+        iter,
         lambda v: np.array(v, float),
         lambda v: pd.Series(v, dtype="Float64"),
         lambda v: pl.Series(v),
@@ -188,6 +189,9 @@ def test_columns_by_name(frame):
         ({"x": [], "y": []}, "no row"),
         ({"x": "volts", "data": {"v": X}}, "no column 'volts'"),
         ({"x": pd.Series(X, index=X + 1), "y": pd.Series(Y, index=6 - X)}, "different row labels"),
+        ({"x": pd.Series(X), "y": pd.Series(Y)[::-1]}, "different row labels"),
+        ({"x": None}, "must be a list"),
+        ({"x": 1_700_000_000_000_000_000 + 100 * np.arange(6)}, "more digits than a float"),
         ({"order": -1}, "order.* must be a whole number"),
         ({"order": 2.5}, "order.* must be a whole number"),
         ({"order": 10**6}, "from 0 to 100"),

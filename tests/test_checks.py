@@ -159,3 +159,23 @@ def test_the_exact_engine_needs_no_sampler_or_arviz():
         "assert not {'arviz', 'arviz_stats', 'pymc', 'scipy.stats'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_replicates_that_share_an_error_are_noticed_when_the_curve_meets_every_mean():
+    rng, x = np.random.default_rng(0), np.repeat(np.arange(8.0), 5)
+    noise = rng.normal(0, 0.3, 8).repeat(5), rng.normal(0, 0.03, 40)
+    for y, failed in (x + sum(noise), ["lack of fit"]), (np.exp(x / 2) + noise[1] / 1e4, []):
+        assert [c.name for c in bc.fit(x, y, engine="exact").checks if not c.passed] == failed
+
+
+def test_decades_of_x_with_a_blank_are_named():
+    x = np.array([0, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000])
+    fit = bc.fit(x, x / (2 + x) + np.random.default_rng(0).normal(0, 0.01, 10), engine="exact")
+    assert 'x_transform="log"' in next(c.message for c in fit.checks if not c.passed)
+
+
+def test_a_sound_far_out_row_is_no_outlier():
+    rng = np.random.default_rng(0)
+    x = np.append(rng.random(1000), 30)
+    fit = bc.fit(x, 1 + x - 0.3 * x**2 + rng.normal(0, 0.1, 1001), engine="exact")
+    assert not fit.residuals.outlier.any()

@@ -199,7 +199,7 @@ def brute_force(x, y, at, top, noises):
 def test_smooth_posterior_against_brute_force(mode, engine):
     x, y = sine(12, seed=3, noise=0.2)
     sigma, at = np.linspace(0.05, 0.2, 12), 0.97
-    levels = np.exp(np.arange(-5, 1.5, 0.15))
+    levels = np.exp(np.arange(-8, 1.5, 0.2))
     options, noises = {
         "learned": ({}, [(-2 * SMOOTH_BETA_SHAPE * np.log(s), s**2 + 0 * x, s**2) for s in levels]),
         "absolute": ({"sigma": sigma}, [(0.0, sigma**2, 0.01)]),

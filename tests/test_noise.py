@@ -249,6 +249,60 @@ def test_a_sharp_feature_is_not_called_noise(curve, noise):
     assert simulated.chosen(x, y) == "gaussian"
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("n", "curve", "noise"),
+    [
+        (60, lambda x: np.exp(-60 * x), 0.01),
+        (12, lambda x: np.exp(-25 * x), 0.01),
+        (20, lambda x: np.exp(-25 * x), 0.01),
+        (60, lambda x: np.exp(-(((x - 0.5) / 0.012) ** 2)), 0.02),
+        (200, lambda x: np.sin(24 * np.pi * x), 0.5),
+    ],
+)
+def test_a_feature_of_a_few_rows_is_not_called_noise(n, curve, noise, seed):
+    x = np.linspace(0, 1, n)
+    assert (
+        simulated.chosen(x, curve(x) + np.random.default_rng(seed).normal(0, noise, n))
+        == "gaussian"
+    )
+
+
+@pytest.mark.parametrize("n", [60, 200, 500])
+def test_skewed_noise_keeps_the_mean_curve(n):
+    x = np.linspace(0, 1, n)
+    assert simulated.chosen(x, x + 0.1 * np.random.default_rng(0).lognormal(size=n)) != "robust"
+
+
+def test_proportional_noise_on_a_ladder_of_standards():
+    x = np.repeat([0.0, 1, 2, 5, 10, 20, 50, 100], 3)
+    tables = [2 * x + np.random.default_rng(seed).normal(0, 0.02 + 0.06 * x) for seed in range(10)]
+    assert [simulated.chosen(x, y) for y in tables] == ["varying"] * 10
+    fit = bc.fit(x, tables[1])
+    table = fit.predict([1, 100])
+    assert (abs(table.estimate - 2 * table.x) < 3.5 * table.curve_err).all()
+    assert (abs(np.log(table.obs_err / (0.02 + 0.06 * table.x))) < np.log(2.5)).all()
+    assert not fit.idata.sample_stats.diverging.any()
+
+
+def test_proportional_noise_without_replicates():
+    x = np.array([1.0, 2, 5, 10, 20, 50, 100, 200, 500, 1000])
+    found = [
+        simulated.chosen(x, np.random.default_rng(s).normal(2 * x, 0.03 * x)) for s in range(20)
+    ]
+    assert found.count("varying") >= 15
+
+
+def test_correlated_noise_with_a_repeated_x_or_a_wrong_sigma():
+    x, y = simulated.with_memory(0)
+    x[50] = x[49]
+    assert simulated.chosen(x, y) == "correlated"
+    for sigma, right in (0.1, True), (0.03, False):
+        fit = bc.fit(x, y, sigma=sigma, noise="correlated", engine="exact")
+        assert {check.name: check.passed for check in fit.checks}["stated noise"] == right
+        assert np.isfinite(fit.idata.log_likelihood.t).all()
+
+
 @pytest.mark.parametrize("n", [12, 34, 166])
 def test_a_law_in_log_x_is_not_called_noise(n):
     kelvin = np.linspace(233, 398, n)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from bayescurve.analysis.checks.case import FALSE_ALARM, Case, Check, departure
+from bayescurve.analysis.checks.case import DECISIVE, FALSE_ALARM, Case, Check, departure
 from bayescurve.analysis.figures import counted, named_rows, odds, percent, rough, to_error
+from bayescurve.analysis.refit import log_odds
 from bayescurve.models.arrays import EPS
 
 HIGHEST = 100  # order that `fit` accepts
@@ -59,8 +60,10 @@ def _limit(case: Case) -> Check:
 def far_out(case: Case) -> Check | None:
     """Whether the rows on the crowded side of a wide gap are fitted as well as they are alone."""
     fitted = case.fitted
-    if fitted.gap is None or not case.refittable:
+    if not case.refittable:
         return None
+    if fitted.gap is None:
+        return _crowded_at_zero(case)
     dense = fitted.data.x <= fitted.gap[0]
     dense = dense if 2 * dense.sum() >= len(dense) else ~dense
     alone = case.refit(np.flatnonzero(dense), through=None)
@@ -86,6 +89,25 @@ def far_out(case: Case) -> Check | None:
         f"One curve cannot serve both the far-out {where} and the other {others}: there "
         f"it is {rough(distance)} times their noise away from their own curve. Fit the two parts "
         f"apart{other}.",
+    )
+
+
+def _crowded_at_zero(case: Case) -> Check | None:
+    """x over several decades, with a blank at 0 that keeps the log transform from being tried."""
+    fitted, rows = case.fitted, case.sample
+    spec, x = fitted.spec, fitted.data.x[rows]
+    if spec.x_transform or spec.period or spec.powers or x.ndim > 1 or fitted.data.axis.origin:
+        return None
+    if x.min() != 0 or np.median(np.unique(x)) > 0.05 * x.max():
+        return None
+    plain, logged = (case.refit(rows[x > 0], through=None, x_transform=g) for g in (None, "log"))
+    if (gain := log_odds(logged, plain)) <= DECISIVE:
+        return None
+    return Check(
+        "far-out x",
+        False,
+        f"x spans decades, and a curve in x itself cannot follow the crowded end: log x is better "
+        f'by odds of {odds(gain)}. Leave out the rows at 0 and use x_transform="log".',
     )
 
 

@@ -60,8 +60,10 @@ def lack_of_fit(case: Case) -> Check | None:
     level = x.groupby(list(x.columns), sort=False).ngroup().to_numpy()
     within = len(rows) - (levels := level.max() + 1)
     between = levels - case.scores.leverage[rows].sum()
-    if within < 3 or between < 0.5:
+    if within < 3:
         return None
+    if between < 0.5:
+        return _a_term_for_each_level(case, levels)
     residual, noise = (fitted.y - case.scores.curve)[rows], case.scores.noise[rows]
     means, errors = pool(level, residual, noise)
     pure = np.sum(((residual - means[level]) / noise) ** 2) / within
@@ -81,6 +83,23 @@ def lack_of_fit(case: Case) -> Check | None:
         False,
         f"T{found[1:]}. Either the curve needs a higher order, or replicates share an error: then "
         "fit their means.",
+    )
+
+
+def _a_term_for_each_level(case: Case, levels: int) -> Check | None:
+    """A curve that meets every mean shows no misfit, but a smooth one has ever smaller terms."""
+    fitted = case.fitted
+    is_automatic = fitted.spec.order is None and fitted.spec.prior == "smooth"
+    if levels < 6 or not is_automatic or fitted.posterior.basis.name != "polynomial":
+        return None
+    series = np.abs(case.review.best.weights)
+    if len(series) < levels - 1 or series[levels - 2 :].max() < 0.5 * np.median(series[2:levels]):
+        return None
+    return Check(
+        "lack of fit",
+        False,
+        f"The curve spends a term on each of {levels} values of x, and the terms do not shrink. "
+        "Either it has detail between them, or replicates share an error: then fit their means.",
     )
 
 
@@ -150,14 +169,17 @@ def stated_noise(case: Case) -> Check | None:
     The fit itself cannot tell: given sigmas that are too small, it raises the order to meet them.
     """
     spec = case.fitted.spec
-    if spec.learns_beta or spec.sigma_mode == "extra" or not case.refittable:
+    if spec.learns_beta or spec.sigma_mode == "extra" or spec.x_prior:
         return None
     given = "sigma" if spec.beta is None else "beta"
     if case.noise_free:
         return Check(
             "stated noise", True, f"No noise was seen, so the bands rest on {given} alone."
         )
-    free = case.refit(prior="flat") if spec.prior == "flat" else case.baseline
+    if spec.noise == "correlated":
+        free = case.refit(noise=spec.noise)
+    else:
+        free = case.refit(prior="flat") if spec.prior == "flat" else case.baseline
     if free is None:
         return None
     posterior = free.posterior
