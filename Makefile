@@ -39,4 +39,5 @@ $(UV):
 	$(UV) venv --quiet --allow-existing .venv
 	$(UV) pip install --quiet --python .venv --reinstall-package bayescurve \
 		--constraints constraints.txt --group dev --all-extras -r pyproject.toml --editable .
+	$(BIN)/python -m compileall -q build
 	touch $@

@@ -1,14 +1,16 @@
 """The fit as an ArviZ DataTree."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import xarray as xr
 
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.loo import LEAST_SPREAD
 from bayescurve.analysis.pointwise import pointwise
 from bayescurve.models.arrays import Floats
+
+if TYPE_CHECKING:
+    from xarray import DataTree
 
 MOST_ROWS = 1000  # groups of size draws × rows hold a seeded sample of larger data
 MOST_CELLS = 8_000_000
@@ -16,41 +18,55 @@ MOST_CELLS = 8_000_000
 STAT_NAMES = {"logp": "lp", "depth": "tree_depth", "mean_tree_accept": "acceptance_rate"}
 
 
-def to_datatree(fitted: Fitted, most_rows: int = MOST_ROWS) -> xr.DataTree:
+class Group(NamedTuple):
+    """The arguments of an `xarray.Dataset`; each variable is (dimensions, values)."""
+
+    variables: dict[str, tuple[tuple[str, ...], Any]]
+    coords: dict[str, Any]
+    attrs: dict[str, Any]
+
+
+def to_datatree(fitted: Fitted) -> "DataTree":
+    import xarray as xr
+
+    return xr.DataTree.from_dict(
+        {name: xr.Dataset(*group) for name, group in groups(fitted).items()}
+    )
+
+
+def groups(fitted: Fitted, most_rows: int = MOST_ROWS) -> dict[str, Group]:
     """All groups that ArviZ's summaries, LOO and predictive plots read."""
     draws, data = fitted.solution.draws, fitted.data
     rows = fitted.some_rows(min(most_rows, max(MOST_CELLS // len(draws.points.weight), 20)))
     log_likelihood, replicas = pointwise(fitted, rows)
     # A reading at the fixed point with a known sigma is equally likely under every draw. It says
     # nothing about the fit, and ArviZ's LOO refuses it.
-    if (varies := np.ptp(log_likelihood, axis=1) > LEAST_SPREAD).any():
-        rows, log_likelihood, replicas = rows[varies], log_likelihood[varies], replicas[varies]
-    posterior = posterior_group(fitted)
-    sample = {name: posterior[name] for name in ("chain", "draw")}
+    varies = np.ptp(log_likelihood, axis=1) > LEAST_SPREAD
+    varies |= not varies.any()
+    rows, log_likelihood, replicas = rows[varies], log_likelihood[varies], replicas[varies]
+    counts = {"rows_fitted": data.n_fitted, "rows_idle": np.count_nonzero(~varies)}
+    posterior = _posterior(fitted)
+    sample = {name: posterior.coords[name] for name in ("chain", "draw")}
     where = {"obs": rows}
 
-    def by_row(values: Floats) -> xr.Dataset:
+    def by_row(values: Floats) -> Group:
         shaped = values.T.reshape(draws.chains, -1, len(rows))
-        return xr.Dataset({"t": (("chain", "draw", "obs"), shaped)}, sample | where)
+        return Group({"t": (("chain", "draw", "obs"), shaped)}, sample | where, {})
 
-    groups = {
+    found = {
         "posterior": posterior,
         "log_likelihood": by_row(log_likelihood),
         "posterior_predictive": by_row(replicas),
-        "observed_data": xr.Dataset(
-            {"t": ("obs", fitted.y[rows])}, where, {"rows_fitted": data.n_fitted}
-        ),
-        "constant_data": xr.Dataset({"x": (("obs", "input")[: data.x.ndim], data.x[rows])}, where),
+        "observed_data": Group({"t": (("obs",), fitted.y[rows])}, where, counts),
+        "constant_data": Group({"x": (("obs", "input")[: data.x.ndim], data.x[rows])}, where, {}),
     }
     if draws.stats:
-        stats = {
-            STAT_NAMES.get(k, k): (("chain", "draw"), v.copy()) for k, v in draws.stats.items()
-        }
-        groups["sample_stats"] = xr.Dataset(stats, sample)
-    return xr.DataTree.from_dict(groups)
+        stats = {STAT_NAMES.get(k, k): (tuple(sample), v.copy()) for k, v in draws.stats.items()}
+        found["sample_stats"] = Group(stats, sample, {})
+    return found
 
 
-def posterior_group(fitted: Fitted) -> xr.Dataset:
+def _posterior(fitted: Fitted) -> Group:
     """`w`, zero-padded to the highest order drawn, and whatever else was learned."""
     draws = fitted.solution.draws
     points = draws.points
@@ -72,4 +88,4 @@ def posterior_group(fitted: Fitted) -> xr.Dataset:
     if fitted.spec.order is None:
         variables["order"] = sample, points.order.reshape(shape).copy()
     library = "nutpie" if draws.stats else "bayescurve"
-    return xr.Dataset(variables, coords, {"inference_library": library})
+    return Group(variables, coords, {"inference_library": library})

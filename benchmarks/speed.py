@@ -29,7 +29,7 @@ BAMBI = """
 import sys
 import arviz as az, bambi as bmb, numpy as np, pandas as pd
 model = bmb.Model("y ~ poly(x, 9)", pd.read_csv(sys.argv[1]))
-idata = model.fit(inference_method="nutpie", chains=4, random_seed=0, progressbar=False)
+idata = model.fit(chains=4, random_seed=0, progressbar=False)
 print(az.summary(idata))
 model.predict(idata, kind="response", data=pd.DataFrame({"x": np.linspace(0, 1, 201)}))
 bands = idata.posterior_predictive.y.quantile([0.025, 0.5, 0.975], ("chain", "draw"))
@@ -112,7 +112,7 @@ def process():
         def seconds(*arguments):
             command = [sys.executable, *arguments]
             return timed(
-                lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True), 3
+                lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True), 7
             )[0]
 
         theirs = seconds("-c", BAMBI, "t.csv")

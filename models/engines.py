@@ -15,7 +15,7 @@ from bayescurve.models.quadrature import Nodes, integrate, normalise
 from bayescurve.models.solution import Draws, Mode, Solution
 from bayescurve.models.windows import cover
 
-NEGLIGIBLE = 1e-7  # NUTS leaves out candidates with less probability than this
+NEGLIGIBLE = 1e-6  # NUTS leaves out candidates with less probability than this
 MOST_CANDIDATES = 256  # and thins the lightest evenly where a grid of extra scatter leaves more
 
 
@@ -154,19 +154,14 @@ def user_alpha(problem: Problem, alpha: Floats) -> Floats:
 
 def mode(problem: Problem, grid: Nodes, order: int) -> Mode:
     """Maximise the marginal of (ln α, ln β), for the likeliest candidate of the likeliest order."""
-    from scipy.optimize import minimize_scalar
-
     spectrum = problem.spectrum
     column = np.argmax(grid.weight.sum(axis=0) * (spectrum.order[grid.chosen] == order))
     chosen, t = grid.chosen[[column]], grid.t[[grid.weight[:, column].argmax()]]
     if len(grid.t) > 1:
         density, step = problem.marginal.take(chosen), grid.t[1] - grid.t[0]
-        best = minimize_scalar(
-            lambda shift: -density.table(t + shift).item(),
-            bounds=(-step, step),
-            options={"xatol": 1e-9},
-        )
-        t = t + best.x
+        for _ in range(7):  # each round is ten times finer, down to what rounding can tell apart
+            near = t + step * np.linspace(-1, 1, 21)
+            t, step = near[[density.table(near).argmax()]], step / 10
     beta = conditional.likeliest_beta(problem, chosen, t)
     point = conditional.points(problem, chosen, t, beta, np.zeros((1, spectrum.s.shape[1])))
     alpha = 0.0 if problem.spec.prior == "flat" else user_alpha(problem, np.exp(t) * beta).item()

@@ -13,15 +13,25 @@ import pymc as pm
 import pytensor
 from arviz_stats.base import array_stats
 from nutpie.compiled_pyfunc import from_pyfunc
+from pytensor.compile import get_mode
 from pytensor.graph import graph_replace
 
 from bayescurve.models.arrays import Floats
 from bayescurve.models.spec import Spec
 
-TUNE = 200
+TUNE = 120  # every z is close to standard normal already
 # Each attempt takes finer steps, and keeps every k-th draw of a longer run.
 ATTEMPTS = ((0.85, 1), (0.92, 2), (0.97, 4), (0.995, 8))
 MOST_STEPS = 150  # leapfrog steps for each kept draw of a heavy model, beyond which no retry starts
+# Searching a graph for algebra is paid in every process, and gains a light model nothing.
+NEEDLESS_REWRITES = (
+    "ShapeOpt",
+    "canonicalize",
+    "stabilize",
+    "specialize",
+    "uncanonicalize",
+    "BlasOpt",
+)
 _COMPILING = Lock()
 STATISTICS = ("diverging", "energy", "logp", "step_size", "depth", "n_steps", "mean_tree_accept")
 
@@ -36,7 +46,9 @@ class Chains:
 
 
 @cache
-def compile_density(build: Callable[[], Any]) -> Callable[..., Callable[[Floats], Any]]:
+def compile_density(
+    build: Callable[[], Any], heavy: bool
+) -> Callable[..., Callable[[Floats], Any]]:
     """Compile a model whose one free variable is the vector z.
 
     The result takes values for the model's `pm.Data` and gives z → (log density, gradient).
@@ -45,9 +57,10 @@ def compile_density(build: Callable[[], Any]) -> Callable[..., Callable[[Floats]
     model = build()
     (z,) = model.value_vars
     data = {variable: variable.type(name=variable.name) for variable in model.data_vars}
-    logp = pm.pytensorf.rewrite_pregrad(graph_replace(model.logp(), data, strict=False))
+    logp = graph_replace(model.logp(), data, strict=False)
     outputs = [logp, pytensor.grad(logp, z)]
-    function = pm.compile([z, *data.values()], outputs, mode="NUMBA", on_unused_input="ignore")
+    mode = get_mode("NUMBA").excluding(*(() if heavy else NEEDLESS_REWRITES))
+    function = pm.compile([z, *data.values()], outputs, mode=mode, on_unused_input="ignore")
     # The bare Numba function, as nutpie itself uses it: it has no state, so threads may share it.
     kernel = function.vm.jit_fn
 
@@ -72,10 +85,12 @@ def sample(
     and not where that would take minutes: the convergence check then reports the fault.
     """
     with _COMPILING:
-        density = compile_density(build)(data)
+        density = compile_density(build, heavy)(data)
         density(np.zeros(size))  # Numba loads on the first call, which Ctrl-C can stop only here
     seeds = np.random.SeedSequence(spec.seed).generate_state(len(ATTEMPTS))
     for attempt, (seed, (accept, thin)) in enumerate(zip(seeds, ATTEMPTS, strict=True), 1):
+        if size == 1 and attempt == 1:
+            accept = min(accept, 0.7)  # along a line, longer steps mix better
         chains = Chains(*_run(density, size, spec, int(seed), accept, thin), attempt)
         if _converged(chains, *((1.01, 0.125) if heavy else (1.006, 0.3))):
             break

@@ -1,6 +1,7 @@
 """The one representation of a posterior, against which every answer is written."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,13 @@ class Posterior:
         step = max(8, 2**17 // (len(self.weight) * max(self.root.shape[2], 1)))
         return [slice(start, start + step) for start in range(0, count, step)]
 
+    @cached_property
+    def _unit_root(self) -> tuple[Floats, Floats]:
+        """(R, S·P) all roots side by side with each row scaled to 1, and (R,) those scales."""
+        root = self.root.transpose(1, 0, 2).reshape(self.root.shape[1], -1)
+        unit = np.maximum(np.maximum(root.max(axis=1), -root.min(axis=1)), 1e-300)
+        return root / unit[:, None], unit
+
     def linear(self, rows: Floats, shift: float = 0.0) -> Mixture:
         """The distribution of shift + rows·w, for `rows` of shape (n, k) with k ≤ R."""
         size, _, width = self.root.shape
@@ -69,11 +77,10 @@ class Posterior:
         if width == 0:
             return Mixture(self.weight, loc, None)
         # Both factors are brought near 1 first, so that their squares cannot overflow.
-        root = self.root[:, :used].transpose(1, 0, 2).reshape(used, -1)
-        root_unit = np.maximum(np.abs(root).max(axis=1), 1e-300)
-        rows = rows * root_unit
+        root, root_unit = self._unit_root
+        rows = rows * root_unit[:used]
         row_unit = np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300)
-        parts = (rows / row_unit @ (root / root_unit[:, None])).reshape(len(rows), size, width)
+        parts = (rows / row_unit @ root[:used]).reshape(len(rows), size, width)
         scale = np.sqrt(np.einsum("nsp,nsp->ns", parts, parts)) * row_unit
         return Mixture(self.weight, loc, scale, self.dof)
 

@@ -47,7 +47,7 @@ class Windows:
 
 
 def log_sum_exp(terms: Any, xp: Any) -> Any:
-    """Over the last axis. PyTensor makes the plain form stable itself, and its gradient cheaper."""
+    """Over the last axis, without overflow."""
     return normalise(terms, axis=-1)[1] if xp is np else xp.logsumexp(terms, axis=-1)
 
 

@@ -91,7 +91,7 @@ def test_fit_writes_a_consistent_set(run):
     assert Path("calibration/report.html").read_bytes() == report
 
     run("fit", "line.csv", "--out", "calibration", *QUICK)
-    assert set(files("calibration")) == {"fit.nc", "predictions.csv", "fit.png"}
+    assert set(files("calibration")) == {"fit.nc", "predictions.csv"}
     assert bc.load("calibration/fit.nc").n == 6
 
 

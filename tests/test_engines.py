@@ -60,7 +60,7 @@ def test_fast_model_has_the_textbook_models_density(bishop, given):
     basis = make_basis(x, spec)
     problem = pose(basis, reduce(basis, x, y), spec)
     one_window = Windows(np.zeros(1), np.ones(1), np.zeros(1))
-    fast = nuts.compile_density(collapsed.precision_model)(
+    fast = nuts.compile_density(collapsed.precision_model, False)(
         vars(problem.marginal) | vars(one_window)
     )
     textbook = bc.textbook_model(x, y, 3, **given).compile_logp(mode="FAST_COMPILE")

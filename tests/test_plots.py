@@ -1,7 +1,6 @@
 """The figures show the numbers that the fit returns, and leave the user's Matplotlib alone."""
 
 import io
-from dataclasses import replace
 
 import matplotlib
 import numpy as np
@@ -13,7 +12,6 @@ from PIL import Image
 
 import bayescurve as bc
 from bayescurve.analysis import plots
-from bayescurve.analysis.review import Review
 
 RNG = np.random.default_rng(0)
 X = np.linspace(1, 5, 40)
@@ -154,9 +152,7 @@ def test_sigmas_are_error_bars_unless_they_are_only_relative():
 
 
 def test_errors_in_x_are_horizontal_bars():
-    fitted = fit()._fitted
-    uncertain = replace(fitted, data=replace(fitted.data, x_sigma=0.02 * X))
-    ax = plots.draw(Review(uncertain), "curve", Figure().add_subplot())
+    ax = drawn(bc.fit(X, Y, x_sigma=0.02 * X, order=1, draws=100))
     bars = np.array(ax.containers[0].lines[2][0].get_segments())
     np.testing.assert_allclose(bars[:, :, 0], np.c_[0.98 * X, 1.02 * X])
 

@@ -113,7 +113,7 @@ def _loo(review: Review) -> list[Block]:
             + ".",
         ),
     ]
-    if idle := review.idata["observed_data"].sizes["obs"] - result.n_data_points:
+    if idle := review.idata["observed_data"].attrs["rows_idle"]:
         text = f"{counted(idle, 'reading')}, which every draw predicts alike, as at a fixed point."
         pairs.append(("Left out", text))
     picture = shown(review, "pareto_k", "Pareto k of each reading", size=(5.2, 2.6))
@@ -152,5 +152,6 @@ def _on_fitted_scale(review: Review) -> str:
 
 
 def _sampled(review: Review) -> str:
-    used, n = review.idata["observed_data"].sizes["obs"], review.fitted.data.n_fitted
+    observed, n = review.idata["observed_data"], review.fitted.data.n_fitted
+    used = observed.sizes["obs"] + observed.attrs["rows_idle"]
     return f"This uses a random sample of {used:,} of the {n:,} rows." if used < n else ""

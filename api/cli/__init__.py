@@ -32,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     # Imports make a great many objects that live to the end, and the collector would walk them
     # again and again: as they load, and at exit.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     status = _run(sys.argv[1:])
     gc.freeze()
     if status:

@@ -104,7 +104,7 @@ def _fit(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("results").add_argument
     add("--out", metavar="DIR", help="the folder to write to (default: named after FILE)")
     add("--json", action="store_true", help="print one JSON object in place of the summary")
-    add("--no-report", action="store_true", help="skip report.html")
+    add("--no-report", action="store_true", help="skip report.html and fit.png")
     add("--no-progress", action="store_true", help="show no progress on the terminal")
     add("--at", nargs="+", action="extend", metavar="X", help="predict here, not on a grid")
     add("--points", metavar="FILE", help="predict at the x in this file")

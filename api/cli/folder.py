@@ -14,6 +14,7 @@ from bayescurve.saving.atomic import Content, check_target, why_keep, write_all
 from bayescurve.tables import write_csv
 
 REPORT, FIT, PREDICTIONS, PICTURE = "report.html", "fit.nc", "predictions.csv", "fit.png"
+DRAWN = {REPORT: kinds.REPORT, PICTURE: kinds.PICTURE}
 
 
 def default_folder(source: str) -> Path:
@@ -35,28 +36,26 @@ class Folder:
 
     def check(self) -> None:
         """Refuse a folder in which writing would fail, or would destroy something."""
-        wanted = {
-            FIT: kinds.FIT,
-            PREDICTIONS: kinds.table(["x", *COLUMNS, "extrapolated"]),
-            PICTURE: kinds.PICTURE,
-        }
-        for name, kind in (wanted | ({REPORT: kinds.REPORT} if self.with_report else {})).items():
+        wanted = {FIT: kinds.FIT, PREDICTIONS: kinds.table(["x", *COLUMNS, "extrapolated"])}
+        for name, kind in (wanted | (DRAWN if self.with_report else {})).items():
             check_target(self.path / name, kind, self.inputs)
 
     def write(self, fit: Fit, predictions: pd.DataFrame) -> list[str]:
-        """Write the results and return their names. An earlier fit's report does not stay."""
-        from bayescurve.analysis.plots import picture
-
+        """Write the results and return their names. An earlier fit's drawings do not stay."""
         contents: dict[str, Content] = {}
         if self.with_report:
+            from bayescurve.analysis.plots import picture
             from bayescurve.analysis.report import render
 
             contents[REPORT] = render(fit._review).encode()
+            contents[PICTURE] = kinds.marked_png(picture(fit._review))
         contents[FIT] = netcdf.to_bytes(fit._fitted)
         contents[PREDICTIONS] = partial(write_csv, predictions)
-        contents[PICTURE] = kinds.marked_png(picture(fit._review))
         self.check()  # again, as files may have arrived during a long fit
-        report = self.path / REPORT
-        stale = not self.with_report and not why_keep(report, kinds.REPORT, self.inputs)
-        write_all({self.path / name: made for name, made in contents.items()}, [report] * stale)
+        stale = [
+            self.path / name
+            for name, kind in DRAWN.items()
+            if not self.with_report and not why_keep(self.path / name, kind, self.inputs)
+        ]
+        write_all({self.path / name: made for name, made in contents.items()}, stale)
         return list(contents)

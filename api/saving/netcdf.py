@@ -1,5 +1,6 @@
 """The saved fit: ArviZ's groups for other programs, and the group that `load` reads."""
 
+import io
 import json
 import zlib
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 import bayescurve
 from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.idata import Group, groups
 from bayescurve.models.errors import InputError
 from bayescurve.saving.records import Packer, UnknownPartError, Unpacker
 
@@ -24,9 +26,8 @@ _DAMAGE = (OSError, LookupError, ValueError, TypeError, RuntimeError, OverflowEr
 
 def to_bytes(fitted: Fitted) -> memoryview:
     """The whole file. It is made in memory, as HDF5 does not survive a full disk."""
-    import xarray as xr
-
-    from bayescurve.analysis.idata import to_datatree
+    # Not through xarray, whose writer takes longer to load than a whole exact fit takes to run.
+    import h5netcdf
 
     packer = Packer()
     described = packer.pack(fitted)
@@ -34,30 +35,49 @@ def to_bytes(fitted: Fitted) -> memoryview:
     manifest = json.dumps({"fit": described, "crc32": checksums}, allow_nan=False).encode()
     arrays = packer.arrays | {"manifest": np.frombuffer(manifest, np.uint8)}
     variables = {
-        name: ([f"axis{j}_{length}" for j, length in enumerate(array.shape)], array)
+        name: (tuple(f"axis{j}_{length}" for j, length in enumerate(array.shape)), array)
         for name, array in arrays.items()
     }
-    tree = to_datatree(fitted, MOST_ROWS)
-    tree[GROUP] = xr.Dataset(variables, attrs={"crc32": zlib.crc32(manifest)})
-    tree.attrs |= {MARK: FORMAT, "bayescurve_version": bayescurve.__version__}
-    encoding = {
-        group.path: {name: _encoding(group, str(name)) for name in group.data_vars}
-        for group in tree.children.values()
-    }
-    return tree.to_netcdf(engine="h5netcdf", encoding=encoding)
+    own = Group(variables, {}, {"crc32": zlib.crc32(manifest)})
+    stream = io.BytesIO()
+    with h5netcdf.File(stream, "w") as file:
+        file.attrs.update({MARK: FORMAT, "bayescurve_version": bayescurve.__version__})
+        for name, group in (groups(fitted, MOST_ROWS) | {GROUP: own}).items():
+            _write(file.create_group(name), group, name == "log_likelihood")
+    return stream.getbuffer()
 
 
-def _encoding(group: Any, name: str) -> dict[str, Any]:
-    """Single precision where it hides far below the spread of the draws; deflate where it pays."""
-    values = group[name].values
-    if group[name].dims == ("chain", "draw", "obs"):
-        rounding = np.abs(values).max(axis=(0, 1)) * 2.0**-24
-        spread = 1.0 if group.name == "log_likelihood" else values.std(axis=(0, 1))
-        fine = (rounding <= 1e-3 * spread) & (rounding > 1e-30) & (rounding < 1e30)
-        return {"dtype": "float32"} if fine.all() else {}
+def _write(target: Any, group: Group, is_log: bool) -> None:
+    variables = {name: ((name,), values) for name, values in group.coords.items()} | group.variables
+    for dims, values in variables.values():
+        for dim, length in zip(dims, values.shape, strict=True):
+            if dim not in target.dimensions:
+                target.dimensions[dim] = length
+    for name, (dims, values) in variables.items():
+        by_draw_and_row = dims == ("chain", "draw", "obs")
+        stored = _narrowed(values, is_log) if by_draw_and_row else values
+        # NetCDF has no booleans; xarray reads bytes that carry this attribute back as such.
+        stored = stored.view(np.int8) if values.dtype == bool else stored
+        variable = target.create_variable(name, dims, data=stored, **_deflation(stored))
+        if values.dtype == bool:
+            variable.attrs["dtype"] = "bool"
+    target.attrs.update(group.attrs)
+
+
+def _narrowed(values: Any, is_log: bool) -> Any:
+    """Single precision, where its rounding hides far below the spread of the draws."""
+    rounding = np.abs(values).max(axis=(0, 1)) * 2.0**-24
+    spread = 1.0 if is_log else values.std(axis=(0, 1))
+    fine = (rounding <= 1e-3 * spread) & (rounding > 1e-30) & (rounding < 1e30)
+    return values.astype(np.float32, order="C") if fine.all() else values
+
+
+def _deflation(values: Any) -> dict[str, Any]:
+    """Where it pays."""
     sample = values.ravel()[: 2**13].tobytes()
     pays = values.nbytes > 2**12 and len(zlib.compress(sample, 1)) < 0.7 * len(sample)
-    return {"zlib": True, "complevel": 1, "shuffle": values.dtype.kind == "i"} if pays else {}
+    options = {"compression": "gzip", "compression_opts": 1, "shuffle": values.dtype.kind == "i"}
+    return options if pays else {}
 
 
 def is_saved_fit(stream: BinaryIO) -> bool:
