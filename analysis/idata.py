@@ -42,9 +42,9 @@ def groups(fitted: Fitted, most_rows: int = MOST_ROWS) -> dict[str, Group]:
     # A reading at the fixed point with a known sigma is equally likely under every draw. It says
     # nothing about the fit, and ArviZ's LOO refuses it.
     varies = np.ptp(log_likelihood, axis=1) > LEAST_SPREAD
-    varies |= not varies.any()
-    rows, log_likelihood, replicas = rows[varies], log_likelihood[varies], replicas[varies]
-    counts = {"rows_fitted": data.n_fitted, "rows_idle": np.count_nonzero(~varies)}
+    if varies.any() and not varies.all():
+        rows, log_likelihood, replicas = rows[varies], log_likelihood[varies], replicas[varies]
+    counts = {"rows_fitted": data.n_fitted, "rows_idle": len(varies) - len(rows)}
     posterior = _posterior(fitted)
     sample = {name: posterior.coords[name] for name in ("chain", "draw")}
     where = {"obs": rows}

@@ -8,7 +8,7 @@ from scipy import special
 
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.arrays import Floats, Ints
-from bayescurve.models.likelihoods import log_normal
+from bayescurve.models.likelihoods import LOG_TAU
 from bayescurve.models.noise import chain_positions
 from bayescurve.models.posterior import Posterior
 from bayescurve.models.x_errors import scaled_sigma, true_x_rule
@@ -18,23 +18,32 @@ def pointwise(fitted: Fitted, rows: Ints) -> tuple[Floats, Floats]:
     """Both (rows, draws), on the scale that is fitted."""
     x, points = fitted.true_x[0][rows], fitted.solution.draws.points
     rng = np.random.default_rng([fitted.spec.seed, 3])
-    curve, sd = points.curve(x).loc, points.noise_sd(x, fitted.stated_sigma[rows])
+    # Where every row has the same noise, one row of it is enough.
+    apart = slice(None if fitted.sigma is not None or points.noise.profile is not None else 1)
+    curve, sd = points.curve(x).loc, points.noise_sd(x[apart], fitted.stated_sigma[rows][apart])
     if (x_sigma := fitted.true_x[1]) is not None:
         curve, blur = _over_true_x(points, x, x_sigma[rows])
         sd = np.sqrt(sd**2 + blur)
-    z = (fitted.y[rows, None] - curve) / sd
+    z = fitted.y[rows, None] - curve
+    z /= sd
     if (dof := points.noise.dof) is not None:
         peak = -special.betaln(dof / 2, 0.5) - np.log(dof) / 2
         log_density = peak - (dof + 1) / 2 * np.log1p(z**2 / dof) - np.log(sd)
-        return log_density, curve + sd * rng.standard_t(dof, sd.shape)
+        return log_density, curve + sd * rng.standard_t(dof, z.shape)
     if fitted.sigma is not None and fitted.sigma.ndim == 2:
         z, sd, noise = (part[rows] for part in _from_matrix(fitted, fitted.sigma, points, rng))
     elif points.noise.length is not None:
         z, shrink, noise = _from_neighbours(fitted, rows, points, rng)
         sd, noise = sd * shrink, sd * noise
     else:
-        noise = sd * rng.standard_normal(sd.shape)
-    return log_normal(z) - np.log(sd), curve + noise
+        noise = rng.standard_normal(z.shape)
+        noise *= sd
+    # In place, for these arrays are the largest of a fit.
+    z *= z
+    z *= -0.5
+    z -= np.log(sd) + LOG_TAU / 2
+    noise += curve
+    return z, noise
 
 
 def outlier_scores(fitted: Fitted) -> Floats:

@@ -70,15 +70,23 @@ def show(work, peer, ours, theirs, unit, target):
 
 def ess_rate(call, names, repeats=1, warm=True):
     """The least bulk ESS among the named variables, for each second of the whole call."""
-    seconds, idata = timed(call, repeats, warm)
+    seconds, result = timed(call, repeats, warm)
+    idata = result.idata if isinstance(result, bc.Fit) else result
     return min(az.ess(idata, var_names=name)[name].min().item() for name in names) / seconds
+
+
+def drawn(x, y, **options):
+    """A fit with all its draws made. Like pm.sample, it has no log-likelihood or replicas yet."""
+    fit = bc.fit(x, y, **options)
+    fit.curve_draws(x[0])
+    return fit
 
 
 def sampling():
     names = ["w", "alpha", "beta"]
     for n, peers in (1000, {"raw powers": 300, "hand-tuned": 5}), (100_000, {"hand-tuned": 50}):
         x, y = sine(n)
-        ours = ess_rate(lambda x=x, y=y: bc.fit(x, y, order=9, prior="ridge").idata, names, 5)
+        ours = ess_rate(lambda x=x, y=y: drawn(x, y, order=9, prior="ridge"), names, 5)
         for peer, target in peers.items():
             build = bc.textbook_model if peer == "raw powers" else plain_pymc.hand_tuned
             plain_pymc.sample(build(x[:50], y[:50], 9))
@@ -97,9 +105,9 @@ def noise():
     }
     for kind, ((x, y), order, options, own) in tables.items():
         names = ["w", "beta", own]
-        fit = lambda: bc.fit(x, y, order=order, **options).idata  # noqa: B023, E731
+        fit = lambda: drawn(x, y, order=order, **options)  # noqa: B023, E731
         plain = lambda: plain_pymc.sample(plain_pymc.noisy(x, y, order, kind))  # noqa: B023, E731
-        ours, theirs = ess_rate(fit, names, 3), ess_rate(plain, names)
+        ours, theirs = ess_rate(fit, names, 3), ess_rate(plain, names, 3)
         show(f"{kind}, order {order}, N = 200", "PyMC, orthogonal basis", ours, theirs, "ESS/s", 2)
 
 

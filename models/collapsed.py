@@ -19,13 +19,17 @@ from bayescurve.models.x_errors import XErrors
 
 
 def precision_model() -> Any:
-    """For a learned α or β: the weights are integrated out and the candidates summed out."""
+    """For a learned α or β: the weights are integrated out and the candidates summed out.
+
+    z[0] stands for ln λ. z[1] is the normal score of β given λ, and idle if a precision is fixed.
+    """
     with pm.Model(model=None) as model:
         marginal, windows = _data(Marginal), _data(Windows)
-        z = pm.Flat("z", shape=1)
+        z = pm.Flat("z", shape=2)
         t, log_share = windows.place(z[0], pt)
         log_joint, _ = marginal.evaluate(t[:, None], pt)
         pm.Potential("evidence", log_sum_exp((log_joint + log_share[:, None]).ravel(), pt))
+        pm.Potential("score", -(z[1] ** 2) / 2)
     return model
 
 

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import special
 
 from bayescurve.models import conditional
 from bayescurve.models.arrays import Floats, Ints
@@ -14,6 +15,9 @@ from bayescurve.models.problem import Problem
 from bayescurve.models.quadrature import Nodes, integrate, normalise
 from bayescurve.models.solution import Draws, Mode, Solution
 from bayescurve.models.windows import cover
+
+if TYPE_CHECKING:
+    from bayescurve.models.nuts import Chains
 
 NEGLIGIBLE = 1e-6  # NUTS leaves out candidates with less probability than this
 MOST_CANDIDATES = 256  # and thins the lightest evenly where a grid of extra scatter leaves more
@@ -63,10 +67,10 @@ def _sample_precisions(problem: Problem, grid: Nodes) -> tuple[Nodes, partial[Dr
     )
     windows = cover(grid.t, grid.weight.sum(axis=1))
     data = vars(density) | vars(windows)
-    chains = nuts.sample(collapsed.precision_model, data, 1, problem.spec)
+    chains = nuts.sample(collapsed.precision_model, data, 2, problem.spec)
 
     rng = np.random.default_rng([problem.spec.seed, 1])
-    placed, log_share = windows.place(chains.z.reshape(-1, 1))
+    placed, log_share = windows.place(chains.z[..., 0].reshape(-1, 1))
     t, picked, weight = np.empty(len(placed)), np.empty(len(placed), np.intp), []
     for start in range(0, len(t), 1024):
         part = slice(start, start + 1024)
@@ -78,7 +82,7 @@ def _sample_precisions(problem: Problem, grid: Nodes) -> tuple[Nodes, partial[Dr
         weight.append(given_window[rows, window] / len(t))
         picked[part] = chosen[pick(rng, given_window[rows, window])]
     nodes = Nodes(t, chosen, np.concatenate(weight))
-    return nodes, partial(_draws, problem, picked, t, None, chains.stats, chains.attempts)
+    return nodes, partial(_draws, problem, picked, t, chains, score=chains.z[..., 1].ravel())
 
 
 def _sample_weights(problem: Problem, grid: Nodes) -> partial[Draws]:
@@ -92,7 +96,7 @@ def _sample_weights(problem: Problem, grid: Nodes) -> partial[Draws]:
     rng = np.random.default_rng([problem.spec.seed, 1])
     picked = rng.choice(grid.chosen, len(normal), p=grid.weight[0])
     t = np.full(len(normal), grid.t[0])
-    return partial(_draws, problem, picked, t, normal, chains.stats, chains.attempts)
+    return partial(_draws, problem, picked, t, chains, normal=normal)
 
 
 def _independent_draws(problem: Problem, grid: Nodes) -> Draws:
@@ -106,7 +110,7 @@ def _independent_draws(problem: Problem, grid: Nodes) -> Draws:
     cells = rng.choice(weight.size, spec.chains * spec.draws, p=weight.ravel())
     node, candidate = np.divmod(cells, weight.shape[1])
     t = t[node] + step * rng.uniform(-0.5, 0.5, len(node))
-    return _draws(problem, grid.chosen[candidate], t, None, {}, 1)
+    return _draws(problem, grid.chosen[candidate], t)
 
 
 def pick(rng: np.random.Generator, probs: Floats) -> Ints:
@@ -119,16 +123,21 @@ def _draws(
     problem: Problem,
     picked: Ints,
     t: Floats,
-    normal: Floats | None,
-    stats: dict[str, Any],
-    attempts: int,
+    chains: "Chains | None" = None,
+    *,
+    score: Floats | None = None,
+    normal: Floats | None = None,
 ) -> Draws:
-    """Complete draws of (candidate, t) with β and the weights."""
+    """Complete draws of (candidate, t) with β and the weights.
+
+    `score` and `normal` are their standard normal values, where the sampler has drawn them.
+    """
     spec = problem.spec
     rng = np.random.default_rng([spec.seed, 2])
     beta = conditional.likeliest_beta(problem, picked, t)
     if shape := problem.marginal.beta_shape:
-        beta = beta * rng.gamma(shape, 1 / shape, len(t))
+        below = special.ndtr(rng.standard_normal(len(t)) if score is None else score)
+        beta = beta * special.gammaincinv(shape, below) / shape
     if normal is None:
         normal = rng.standard_normal((len(t), problem.spectrum.s.shape[1]))
     points = conditional.points(problem, picked, t, beta, normal)
@@ -144,7 +153,9 @@ def _draws(
     if spec.noise == "correlated":
         variables["length"] = problem.spectrum.setting[picked] * problem.basis.half_width
     variables = {name: values.reshape(spec.chains, -1) for name, values in variables.items()}
-    return Draws(points, spec.chains, variables, stats, attempts)
+    if chains is None:
+        return Draws(points, spec.chains, variables)
+    return Draws(points, spec.chains, variables, chains.stats, chains.attempts)
 
 
 def user_alpha(problem: Problem, alpha: Floats) -> Floats:

@@ -1,9 +1,10 @@
 """Run NUTS on a PyMC model that is compiled once a process, and repair a run that falls short."""
 
+import ctypes
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
-from threading import Lock
+from functools import cache, partial
+from threading import Lock, local
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from bayescurve.models.spec import Spec
 
 TUNE = 120  # every z is close to standard normal already
 # Each attempt takes finer steps, and keeps every k-th draw of a longer run.
-ATTEMPTS = ((0.85, 1), (0.92, 2), (0.97, 4), (0.995, 8))
+ATTEMPTS = ((0.8, 1), (0.92, 2), (0.97, 4), (0.995, 8))
 MOST_STEPS = 150  # leapfrog steps for each kept draw of a heavy model, beyond which no retry starts
 # Searching a graph for algebra is paid in every process, and gains a light model nothing.
 NEEDLESS_REWRITES = (
@@ -32,7 +33,7 @@ NEEDLESS_REWRITES = (
     "uncanonicalize",
     "BlasOpt",
 )
-_COMPILING = Lock()
+_COMPILING, _THREAD = Lock(), local()
 STATISTICS = ("diverging", "energy", "logp", "step_size", "depth", "n_steps", "mean_tree_accept")
 
 
@@ -60,18 +61,13 @@ def compile_density(
     logp = graph_replace(model.logp(), data, strict=False)
     outputs = [logp, pytensor.grad(logp, z)]
     mode = get_mode("NUMBA").excluding(*(() if heavy else NEEDLESS_REWRITES))
-    function = pm.compile([z, *data.values()], outputs, mode=mode, on_unused_input="ignore")
+    function = pm.compile([*data.values(), z], outputs, mode=mode, on_unused_input="ignore")
     # The bare Numba function, as nutpie itself uses it: it has no state, so threads may share it.
     kernel = function.vm.jit_fn
 
     def bind(values: Mapping[str, Any]) -> Callable[[Floats], Any]:
         arguments = [np.array(values[v.name], dtype=v.dtype, order="C") for v in data]
-
-        def density(position: Floats) -> tuple[float, Floats]:
-            value, gradient = kernel(position, *arguments)
-            return float(value), gradient
-
-        return density
+        return partial(kernel, *arguments)
 
     return bind
 
@@ -89,8 +85,6 @@ def sample(
         density(np.zeros(size))  # Numba loads on the first call, which Ctrl-C can stop only here
     seeds = np.random.SeedSequence(spec.seed).generate_state(len(ATTEMPTS))
     for attempt, (seed, (accept, thin)) in enumerate(zip(seeds, ATTEMPTS, strict=True), 1):
-        if size == 1 and attempt == 1:
-            accept = min(accept, 0.7)  # along a line, longer steps mix better
         chains = Chains(*_run(density, size, spec, int(seed), accept, thin), attempt)
         if _converged(chains, *((1.01, 0.125) if heavy else (1.006, 0.3))):
             break
@@ -104,7 +98,7 @@ def _run(
 ) -> tuple[Floats, dict[str, Any]]:
     model = from_pyfunc(
         size,
-        lambda: density,
+        partial(_settled_in, density),
         lambda *_: lambda z: {"z": z},
         [np.dtype("float64")],
         [(size,)],
@@ -141,6 +135,17 @@ def _run(
     kept = {name: blocks(stats, name)[:, :, -1, 0] for name in STATISTICS}
     kept["diverging"] = blocks(stats, "diverging").any(axis=(2, 3))  # thinning must not hide one
     return blocks(draws, "z")[:, :, -1], kept
+
+
+def _settled_in(density: Callable[[Floats], Any]) -> Callable[[Floats], Any]:
+    """`density`, once Python's state for nutpie's thread is pinned.
+
+    That thread enters Python for every evaluation, and Python would build and free its state each
+    time, which takes as long as all the sampling. The price is some 15 kB for each run.
+    """
+    if not hasattr(_THREAD, "pinned"):
+        _THREAD.pinned = ctypes.pythonapi.PyGILState_Ensure()
+    return density
 
 
 def _converged(chains: Chains, rhat: float, share: float) -> bool:

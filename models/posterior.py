@@ -73,7 +73,8 @@ class Posterior:
         """The distribution of shift + rows·w, for `rows` of shape (n, k) with k ≤ R."""
         size, _, width = self.root.shape
         used = rows.shape[1]
-        loc = shift + rows @ self.mean[:, :used].T
+        loc = rows @ self.mean[:, :used].T
+        loc += shift
         if width == 0:
             return Mixture(self.weight, loc, None)
         # Both factors are brought near 1 first, so that their squares cannot overflow.

@@ -106,7 +106,7 @@ def transport(pilot: Pilot, likelihood: Likelihood, most: int) -> tuple[Transpor
     fit = pilot.stand_in
     problem, nodes, precisions = fit.problem, fit.nodes, fit.problem.precisions
     mass = nodes.weight.sum(axis=0)
-    odds = (mass * (mass > 1e-7)) ** TEMPER
+    odds = (mass * (mass > 1e-5)) ** TEMPER
     kept, _ = thin(odds / odds.sum(), most, 0.0)
     chosen, weight = nodes.chosen[kept > 0], (nodes.weight / (mass + 1e-300))[:, kept > 0]
     spectrum = problem.spectrum.take(chosen)

@@ -69,7 +69,7 @@ def test_fast_model_has_the_textbook_models_density(bishop, given):
         values = {"alpha": rng.gamma(1), "beta": rng.gamma(9)} | given
         alpha, beta, w = values["alpha"], values["beta"], rng.normal(size=4)
         t = np.log([alpha / beta])
-        total = fast(t)[0] + problem.log_constant
+        total = fast(np.append(t, 0.0))[0] + problem.log_constant
         if not given:
             shape = problem.marginal.beta_shape
             mean = conditional.likeliest_beta(problem, np.array([0]), t)[0] / problem.scale**2
