@@ -36,7 +36,8 @@ def precision_model() -> Any:
 def weight_model() -> Any:
     """For fixed α and β: the posterior of the whitened weights is a standard normal."""
     with pm.Model(model=None) as model:
-        pm.Normal("z", mu=pm.Data("origin", np.zeros(2)), sigma=1.0)
+        z = pm.Flat("z", shape=pm.Data("origin", np.zeros(2)).shape)
+        pm.Potential("posterior", -(z**2).sum() / 2)
     return model
 
 

@@ -4,6 +4,7 @@ import arviz as az
 import mpmath
 import numpy as np
 import pymc as pm
+import pytensor
 import pytest
 from numpy.polynomial import chebyshev
 from scipy import special, stats
@@ -118,6 +119,12 @@ def test_a_model_is_compiled_once():
     bc.fit(*sine(300), sigma=0.3)
     bc.fit(*sine(50), order=4, prior="flat")
     assert nuts.compile_density.cache_info().misses == before
+
+
+@pytest.mark.parametrize("build", [collapsed.precision_model, collapsed.weight_model])
+def test_compiling_prints_no_error(build):
+    with pytensor.config.change_flags(on_opt_error="raise"):
+        assert callable(nuts.compile_density.__wrapped__(build, False))
 
 
 def test_a_short_run_is_repaired(monkeypatch):
