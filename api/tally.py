@@ -156,6 +156,11 @@ def _joined(parts: Sequence[Tally]) -> Tally:
                 f"the block with row {part.kept.index[0]} differs from those before it in its "
                 "number of inputs or in having sigma: give every block the same columns"
             )
+        if any(a != b and a in first.names for a, b in zip(part.names, first.names, strict=True)):
+            raise InputError(
+                f"the block with row {part.kept.index[0]} has the inputs {list(part.names)}, and "
+                f"those before it {list(first.names)}: give them in one order"
+            )
     spans = [part.span for part in parts if part.span is not None]
     frames, span = [part.kept for part in filled], next(iter(spans), None)
     if span is not None and any(other.dtype.kind in "mM" for other in spans):

@@ -231,6 +231,7 @@ def test_progress_shows_on_a_terminal_only(monkeypatch, capsys):
 
 GOOD = [1.0, 2.0, 3.0], [1.0, 2.0, 4.0]
 DAYS = pd.date_range("2024-01-01", periods=3)
+PAIR = pd.DataFrame({"a": GOOD[0], "b": [5.0, 3.0, 4.0]})
 
 
 @pytest.mark.parametrize(
@@ -254,6 +255,7 @@ DAYS = pd.date_range("2024-01-01", periods=3)
         ([GOOD, ([1, 2], [1])], {}, "row 4 has no partner"),
         ([GOOD, ([1, -2], [1, 1])], {"x_transform": "log"}, "row 4: the log"),
         ([GOOD, (*GOOD, 0.1)], {}, "row 3 differs"),
+        ([(PAIR, GOOD[1]), (PAIR[["b", "a"]], GOOD[1])], {"order": 1}, "row 3 .* one order"),
         ([GOOD, (DAYS, GOOD[1])], {}, "row 3: .* kind of x"),
         ([(DAYS, GOOD[1]), (DAYS.tz_localize("UTC"), GOOD[1])], {}, "row 3: .* kind of x"),
     ],
