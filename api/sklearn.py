@@ -93,6 +93,8 @@ class CurveRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if through is not None:
             x0 = np.atleast_1d(through[0])[support].tolist()
             options["through"] = (x0 if len(x0) > 1 else x0[0], through[1])
+        # X and y have lost their row labels, so all pair by position, as in scikit-learn.
+        sigma, x_sigma = (s.to_numpy() if isinstance(s, pd.Series) else s for s in (sigma, x_sigma))
         self.fit_ = fitting.fit(self._frame(X, support), y, sigma=sigma, x_sigma=x_sigma, **options)
         self.support_ = support
         return self

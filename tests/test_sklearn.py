@@ -68,6 +68,15 @@ def test_a_search_over_a_pipeline_finds_the_order():
     assert search.best_estimator_.predict(X, return_std=True)[1] == pytest.approx(0.1, rel=0.2)
 
 
+def test_a_column_of_sigmas_follows_its_rows_into_a_fold():
+    frame = pd.DataFrame({"x": X[:, 0], "y": Y, "u": 0.1 + X[:, 0]}).sample(frac=1, random_state=0)
+    model = CurveRegressor(order=2).fit(frame[["x"]], frame.y, sigma=frame.u)
+    expected = bc.fit("x", "y", sigma="u", data=frame, order=2, engine="exact")
+    np.testing.assert_allclose(model.predict(frame[["x"]]), expected.predict(frame.x).estimate)
+    search = GridSearchCV(CurveRegressor(), {"order": [0, 2]}, cv=KFold(3), error_score="raise")
+    assert search.fit(frame[["x"]], frame.y, sigma=frame.u).best_params_ == {"order": 2}
+
+
 def test_constant_columns_are_left_out():
     frame = pd.DataFrame({"bias": 1.0, "volts": X[:, 0]})
     model = CurveRegressor(through=([1.0, 0.0], 1.0)).fit(frame, Y)
