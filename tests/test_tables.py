@@ -263,9 +263,17 @@ def test_durations_and_a_date_beside_a_time(read):
     content = "day time y\n31.01.2024 23:59:30 1\n01.02.2024 00:00:30 2\n"
     times = read(content, x=["day+time"]).frame["day + time"]
     assert times.tolist() == [pd.Timestamp("2024-01-31 23:59:30"), pd.Timestamp("2024-2-1 0:0:30")]
-    table = read(content, x=["time"])
+    with pytest.raises(InputError, match=r"row 3: .* midnight.*--dates none"):
+        read(content, x=["time"])
+    table = read(content, x=["time"], dates="none")
     assert table.frame["time"].dt.total_seconds().tolist() == [86370, 30]
-    assert any("midnight" in note for note in table.notes)
+
+
+def test_midnight_is_seen_far_down_a_log(read):
+    clock = pd.date_range("2024-01-31 23:00", periods=4000, freq="s").strftime("%H:%M:%S")
+    with pytest.raises(InputError, match=r"row 3602: .* midnight"):
+        read("x,y\n" + "".join(f"{time},1\n" for time in clock))
+    assert len(read("x,y\n0:00,1\n48:00,2\n0:00,1\n25:30,2\n").frame) == 4
 
 
 @pytest.mark.parametrize(

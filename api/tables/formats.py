@@ -28,6 +28,8 @@ class Converter:
         The top of the table, whose other columns may hint at the decimal mark.
     witnesses
         Earlier cells, which are weighed again beside a block that could be read in another way.
+    clock
+        The last time of day, or duration, in the blocks so far.
     """
 
     context: Cells
@@ -35,6 +37,7 @@ class Converter:
     is_x: bool
     format: Format | None = None
     witnesses: pd.Series | None = None
+    clock: pd.Timedelta | None = None
 
     def __call__(self, column: pd.Series, stored: pd.Series | None, notes: list[str]) -> pd.Series:
         """`stored` holds the numbers that a sheet has as numbers."""
@@ -46,9 +49,25 @@ class Converter:
                 self.format, self.witnesses = found, pd.concat([values, _marked(column)])
         else:
             found = self.format = self._confirm(self.format, column, notes)
+        if isinstance(found, DurationFormat) and self.is_x and self.options.dates != "none":
+            return self._within_a_day(column, found.convert(column))
         if stored is None or not isinstance(found, NumberFormat):
             return found.convert(column)
         return found.convert(column.mask(stored.notna())).fillna(stored)
+
+    def _within_a_day(self, column: pd.Series, times: pd.Series) -> pd.Series:
+        """Refuse a clock that passes midnight, which would put the morning before the evening."""
+        if len(known := times.dropna()):
+            before = known.shift(fill_value=self.clock)
+            day = pd.Timedelta(days=1)
+            refuse(
+                column[known.index],
+                (before - known > day / 2) & (before < day),
+                "may lie after midnight, on the next day: join the dates with --x DATE+TIME, count "
+                "on as in 25:30, or take the times as they stand with --dates none",
+            )
+            self.clock = known.iloc[-1]
+        return times
 
     def _find(self, column: pd.Series, stored: pd.Series | None, notes: list[str]) -> Format:
         dates = self.options.dates if self.is_x else self.options.dates or "none"

@@ -89,8 +89,6 @@ def find_time_format(
     if matches(top, DURATION).mean() > 0.5:
         if matches(top, r"-?\d+:\d\d").any():
             notes.append(f"{name} is read as hours:minutes.")
-        if (np.diff(_number(_parts(column, DURATION)["hour"].dropna())) < -12).any():
-            notes.append(f"{name} starts again at midnight; choose DATE+TIME to count the days.")
         return DurationFormat()
     compact = dates != "none" and matches(top, COMPACT).all()
     if compact and matches(column, f"{COMPACT}|{MISSING}").all():
