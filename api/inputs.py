@@ -1,5 +1,6 @@
 """From whatever the user passes as x, y and sigma to a validated `Dataset`."""
 
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -95,8 +96,14 @@ def checked(data: Dataset) -> Dataset:
 def points(x: Any, axis: Axis) -> Floats:
     """Values of x at which a fit is asked something, as numbers on its axis: (n,) or (n, D)."""
     if len(axis.names) > 1:
+        if isinstance(x, pd.Series):  # one row of a frame
+            x = pd.DataFrame([x]).reset_index(drop=True)
         if hasattr(x, "columns") and set(axis.names) <= set(x.columns):
             x = x[list(axis.names)]
+        elif hasattr(x, "columns") and misplaced(x.columns, axis.names):
+            raise InputError(
+                f"x has the columns {list(x.columns)}: name them {list(axis.names)}, as in the fit"
+            )
         elif np.ndim(x) == 1:
             x = [list(x)]
     if hasattr(x, "__len__") and getattr(x, "shape", None) != () and len(x) > MAX_POINTS:
@@ -107,6 +114,11 @@ def points(x: Any, axis: Axis) -> Floats:
     for column in inputs:
         refuse(column, column.isna(), "is missing, and a point needs a value")
     return _encode_inputs(inputs, axis)
+
+
+def misplaced(names: Iterable[Any], known: Sequence[str]) -> bool:
+    """Whether pairing by position would take a column for an input other than its namesake."""
+    return any(a != b and a in known for a, b in zip(names, known, strict=False))
 
 
 def sigmas(sigma: Any, count: int) -> Floats | None:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from bayescurve.analysis.dataset import Axis, Dataset
 from bayescurve.columns import as_times, axis_of, refuse
-from bayescurve.inputs import points, usable_rows
+from bayescurve.inputs import misplaced, points, usable_rows
 from bayescurve.models.arrays import Flags, Floats
 from bayescurve.models.basis import Basis
 from bayescurve.models.errors import InputError
@@ -156,7 +156,7 @@ def _joined(parts: Sequence[Tally]) -> Tally:
                 f"the block with row {part.kept.index[0]} differs from those before it in its "
                 "number of inputs or in having sigma: give every block the same columns"
             )
-        if any(a != b and a in first.names for a, b in zip(part.names, first.names, strict=True)):
+        if misplaced(part.names, first.names):
             raise InputError(
                 f"the block with row {part.kept.index[0]} has the inputs {list(part.names)}, and "
                 f"those before it {list(first.names)}: give them in one order"

@@ -108,6 +108,16 @@ def test_a_surface_on_longley(shared):
     assert_allclose(half_width, stats.t.isf(0.025, 9) * classical.standard_errors, rtol=1e-8)
 
 
+def test_the_inputs_of_a_point_go_by_name():
+    frame = pd.DataFrame(INPUTS, columns=["a", "b"])
+    fit = exact(frame, SURFACE, order=2)
+    expected = fit.predict(INPUTS[:1])["estimate"]
+    for point in (frame.iloc[0][["b", "a"]], frame[["b", "a"]][:1], pd.Series(INPUTS[0])):
+        assert_allclose(fit.predict(point)["estimate"], expected)
+    with pytest.raises(bc.InputError, match="as in the fit"):
+        fit.predict(frame[["b", "a"]].rename(columns={"a": "A"}))
+
+
 def test_a_surface_finds_its_degree_and_refuses_questions_about_one_x():
     fit = exact(INPUTS, SURFACE)
     assert fit.order == 2
