@@ -37,7 +37,7 @@ def weight_model() -> Any:
     """For fixed α and β: the posterior of the whitened weights is a standard normal."""
     with pm.Model(model=None) as model:
         z = pm.Flat("z", shape=pm.Data("origin", np.zeros(2)).shape)
-        pm.Potential("posterior", -(z**2).sum() / 2)
+        pm.Potential("posterior", -0.5 * (z**2).sum())
     return model
 
 
