@@ -79,7 +79,9 @@ class Plan:
         fits = Fits(self, results.table)
         if not fits:
             label, message = next(iter(fits.failures.items()))
-            raise InputError(f"no group could be fitted; in {label!r}, {message}")
+            unlabelled = fits.failures.get(None) if label is not None else None
+            also = f". Besides: {unlabelled}" if unlabelled else ""
+            raise InputError(f"no group could be fitted; in {label!r}, {message}{also}")
         return fits, results.predictions
 
 

@@ -334,3 +334,10 @@ def test_nist_files_with_their_preambles(shared):
         expected = np.loadtxt(path, skiprows=60)
         x = [f"x{j}" for j in range(1, 7)] if path.stem == "Longley" else []
         np.testing.assert_array_equal(values(read_table(path, x=x)), np.roll(expected, -1, axis=1))
+
+
+def test_a_group_whose_label_starts_with_a_hash_is_never_dropped(tmp_path):
+    rows = [f"{g},{x},{2 * x}" for g in ("#ff0000", "red", "blue") for x in range(4)]
+    (tmp_path / "t.csv").write_text("\n".join(["g,x,y", *rows]))
+    with pytest.raises(InputError, match=r"row 2 .* may be a comment or a group"):
+        read_table(tmp_path / "t.csv", labels=["g"])

@@ -235,7 +235,10 @@ def _grid(
     layout = find_layout(cells, options, request.wanted or request.prefer or ["x", "y"], notes)
 
     def rows(cells: Cells, is_last: bool) -> pd.DataFrame:
-        return data_rows(cells, layout, notes, last=is_last and options.span[1] == sys.maxsize)
+        kept = data_rows(cells, layout, notes, last=is_last and options.span[1] == sys.maxsize)
+        if request.labels:
+            refuse_hidden_groups(cells, layout, kept.index, options.span[0])
+        return kept
 
     text = rows(cells, is_last)
     top = text.head(max(50, min(SAMPLE, 200_000 // layout.width)))

@@ -34,6 +34,19 @@ def data_rows(cells: Cells, layout: Layout, notes: list[str], *, last: bool) -> 
     return text.reindex(columns=range(layout.width)).astype("str")
 
 
+def refuse_hidden_groups(cells: Cells, layout: Layout, kept: pd.Index, start: int) -> None:
+    """Where rows are grouped, a whole row after a # may be a group such as "#ff0000"."""
+    text = cells.text.loc[start:]
+    text = text[text[0].str.match(r"#\S", na=False) & ~text.index.isin(kept)]
+    others = [j for j in layout.valued if j]
+    for row, look in zip(text.index, looks(text) if len(text) else [], strict=True):
+        if others and all(look[j : j + 1] == VALUE for j in others):
+            raise InputError(
+                f"row {row} ({excerpt(text.loc[row])}) may be a comment or a group's row: delete "
+                "it or put a space after its #, or else take the # out of the label"
+            )
+
+
 def _footer(text: pd.DataFrame, valued: tuple[int, ...]) -> int:
     """How many closing rows are totals or remarks."""
     cells, look = text.fillna("").to_numpy().tolist(), looks(text)
