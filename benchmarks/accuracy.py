@@ -1,6 +1,6 @@
 """Accuracy and coverage of `bc.fit(x, y)` beside three peers, on the same simulated data.
 
-python benchmarks/accuracy.py [--functions held-out|tuning] [--repeats 40] [--engine exact|nuts]
+python benchmarks/accuracy.py [--functions held-out|tuning] [--repeats 20] [--engine exact|nuts]
 
 The default prior's constants were chosen on the tuning functions alone.
 """
@@ -158,17 +158,22 @@ def run(methods, functions, repeats, sizes=SIZES):
 
 
 def summarise(scores):
-    """Errors and scores as geometric means over data sets, relative to the first method."""
+    """Errors and scores as geometric means over data sets, relative to the first method.
+
+    "by setting" first averages the squared error within each function, N and noise level.
+    """
     by_method = scores.groupby("method", sort=False)
     ratios = by_method[["squared error", "curve score", "reading score"]].agg(stats.gmean)
+    settings = scores.groupby(["method", "function", "n", "noise"])["squared error"].mean()
+    ratios.insert(1, "by setting", settings.groupby("method").agg(stats.gmean))
     return (ratios / ratios.iloc[0]).join(by_method[["curve coverage", "reading coverage"]].mean())
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--functions", choices=FUNCTIONS, default="held-out")
-    parser.add_argument("--repeats", type=int, default=40)
-    parser.add_argument("--engine", choices=["exact", "nuts"], default="nuts")
+    parser.add_argument("--repeats", type=int, default=20)
+    parser.add_argument("--engine", choices=["exact", "nuts"], default="exact")
     args = parser.parse_args()
     methods = PEERS | {"bayescurve": lambda *data: ours(*data, engine=args.engine)}
     scores = run(methods, FUNCTIONS[args.functions], args.repeats)

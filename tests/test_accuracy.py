@@ -17,6 +17,7 @@ def test_beats_least_squares_and_covers():
     ]
     # Over 300 data sets the ratio has a standard error near 0.03, and a coverage near 0.01.
     assert scores["squared error"] < 0.6 + 3 * 0.03
+    assert scores["by setting"] < 0.6
     assert 0.87 < scores["curve coverage"] < 0.93
     assert 0.87 < scores["reading coverage"] < 0.93
 

@@ -25,7 +25,7 @@ from bayescurve.tables.formats import Converter
 from bayescurve.tables.layout import SAMPLE, find_layout
 from bayescurve.tables.options import Options
 from bayescurve.tables.parquet import count_rows, read_parquet
-from bayescurve.tables.rows import FOOTER, data_rows
+from bayescurve.tables.rows import FOOTER, data_rows, refuse_hidden_groups
 from bayescurve.tables.sheets import read_sheet
 from bayescurve.tables.source import Source, open_source
 from bayescurve.tables.write import unguard
