@@ -59,7 +59,7 @@ def show(work, peer, ours, theirs, unit, target):
     ratio = ours / theirs if unit == "ESS/s" else theirs / ours
     cells = (
         work,
-        f"{ours:,.4g} {unit}",
+        f"{ours:,.5g} {unit}",
         peer,
         f"{theirs:,.4g} {unit}",
         f"{ratio:,.1f}×",
