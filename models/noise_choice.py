@@ -86,7 +86,8 @@ def _trial(kind: NoiseName, basis: Basis, x: Floats, y: Floats, sigma: Floats, s
     fit = target.pilot.stand_in
     miss = target.likelihood.y - fit.columns @ fit.moments[0]
     if kind == "robust":
-        is_sound = not forms_a_feature(x, miss) and not is_skewed(miss)
+        has_noise = np.median(miss**2) > target.likelihood.floor / len(y)  # rounding may lean
+        is_sound = not forms_a_feature(x, miss) and not (has_noise and is_skewed(miss))
     else:
         is_sound = not forms_a_feature(x, miss) or grows_throughout(miss, fit.variance)
     second, largest = np.sort(np.abs(miss))[-2:]

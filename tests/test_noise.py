@@ -228,6 +228,12 @@ def test_an_outlier_in_the_last_row_does_not_bend_the_curve(n, size):
     assert list(fit.residuals.query("outlier").index) == [n - 1]
 
 
+@pytest.mark.parametrize("row", [0, 7, 12])
+def test_an_outlier_among_exact_values_is_set_aside(row):
+    x = np.arange(20.0)
+    assert simulated.chosen(x, 2 * x + 1 + 9 * (x == row)) == "robust"
+
+
 def test_clean_data_stay_gaussian():
     assert sum(simulated.chosen(*simulated.clean(seed)) != "gaussian" for seed in range(100)) <= 5
 
