@@ -16,6 +16,7 @@ from scipy import special
 
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.arrays import EPS, Flags, Floats
+from bayescurve.models.likelihoods import log_normal
 from bayescurve.models.noise import Noise, chain_positions
 from bayescurve.models.posterior import Posterior
 from bayescurve.models.quadrature import normalise
@@ -160,7 +161,7 @@ def _deviate(posterior: Posterior, t: Floats, width: Floats, used: Flags) -> Flo
 
 def _log_density(t: Floats, dof: Floats) -> Floats:
     if np.isinf(dof).all():
-        return np.asarray(-(t**2 + np.log(2 * np.pi)) / 2)
+        return np.asarray(log_normal(t))
     constant = special.betaln(dof / 2, 0.5) + np.log(dof) / 2
     return np.asarray(-(dof + 1) / 2 * np.log1p(t**2 / dof) - constant)
 

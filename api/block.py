@@ -12,6 +12,7 @@ from bayescurve.analysis.dataset import Axis
 from bayescurve.models import block
 from bayescurve.models.errors import InputError
 from bayescurve.models.polynomials import Polynomial
+from bayescurve.models.spec import MAX_ORDER
 
 
 def polynomial(
@@ -56,7 +57,7 @@ def polynomial(
     if model is None:
         raise InputError("polynomial adds to a model: call it inside `with pm.Model():`")
     order, scale = (
-        inputs.whole(order, "order", 0, inputs.MAX_ORDER),
+        inputs.whole(order, "order", 0, MAX_ORDER),
         inputs.positive(scale, "scale"),
     )
     if level is not None and not isinstance(level, pt.TensorVariable):

@@ -14,6 +14,7 @@ from bayescurve.models import classical, textbook
 from bayescurve.models import map as optimizer
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
+from bayescurve.models.spec import MAX_ORDER
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,7 +204,7 @@ def find_map(model: Any) -> dict[str, Any]:
 
 
 def _order(order: Any) -> int:
-    return inputs.whole(order, "order", 0, inputs.MAX_ORDER)
+    return inputs.whole(order, "order", 0, MAX_ORDER)
 
 
 def _flag(penalize_intercept: Any) -> bool:

@@ -12,6 +12,7 @@ from bayescurve import inputs
 from bayescurve.analysis import crossval
 from bayescurve.models.classical import MAX_TERMS
 from bayescurve.models.errors import InputError
+from bayescurve.models.spec import MAX_ORDER
 
 USUAL_ORDER = 9
 MAX_FOLDS = 1000
@@ -65,7 +66,7 @@ def cross_validate(
     if orders is None:
         most = min(n * (count - 1) // count, MAX_TERMS)
         orders = [m for m in range(USUAL_ORDER + 1) if comb(m + width, m) <= most]
-    tried = {inputs.whole(m, "each order", 0, inputs.MAX_ORDER) for m in _several(orders, "orders")}
+    tried = {inputs.whole(m, "each order", 0, MAX_ORDER) for m in _several(orders, "orders")}
     penalties = {
         0.0 if isinstance(lam, Real) and lam == 0 else inputs.positive(lam, "a lam other than 0")
         for lam in _several(lams, "lams")

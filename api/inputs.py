@@ -12,7 +12,6 @@ from bayescurve.columns import as_numbers, as_series, axis_of, encode, refuse
 from bayescurve.models.arrays import Flags, Floats
 from bayescurve.models.errors import InputError
 
-MAX_ORDER = 100
 MAX_DRAWS = 1_000_000  # over all chains
 MAX_POINTS = 10_000_000
 LARGEST = 1e100  # squares and sums of squares of such values stay finite

@@ -11,6 +11,7 @@ from bayescurve.analysis.dataset import Axis
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
 from bayescurve.models.spec import (
+    MAX_ORDER,
     BasisName,
     Engine,
     NoiseName,
@@ -86,7 +87,7 @@ class CurveRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         support = ((X[0] if through is None else through[0]) != X).any(axis=0)
         if not support.any():
             if options["order"] != "auto":
-                inputs.whole(options["order"], "order, unless 'auto',", 0, inputs.MAX_ORDER)
+                inputs.whole(options["order"], "order, unless 'auto',", 0, MAX_ORDER)
             support[0] = True
             constant = {"order": 0, "basis": "polynomial"}
             options |= constant | dict.fromkeys(("max_order", "period", "powers"))

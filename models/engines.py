@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from bayescurve.models.nuts import Chains
 
 NEGLIGIBLE = 1e-6  # NUTS leaves out candidates with less probability than this
-MOST_CANDIDATES = 256  # and thins the lightest evenly where a grid of extra scatter leaves more
+MOST_CANDIDATES = 256  # and thins the lightest evenly where a grid of settings leaves more
 
 
 def solve(problem: Problem) -> Solution:

@@ -37,14 +37,14 @@ PROMISING = 1.0  # the gain in log density, in the screen, that earns a full com
 CURVE_MARGIN = 5.0  # by which a spline must beat a noise model to show that it was the curve
 LONE_ROW = 6.0  # by which varying noise must beat robust where a single row stands out
 LEAST_ROWS, LEAST_CORRELATED_ROWS = 8, 20
-MOST_ROWS = {"robust": 2000, "varying": 2000, "correlated": 50_000}
+MOST_ROWS, MOST_SAMPLED_ROWS = 50_000, 2000  # the second is for robust and varying noise
 
 
 def choose(
     basis: Basis, x: Floats, y: Floats, sigma: Floats | None, spec: Spec
 ) -> tuple[NoiseName, float]:
     """The noise model, and the log odds for it over Gaussian noise. y is on the fitted scale."""
-    if not LEAST_ROWS <= len(y) <= max(MOST_ROWS.values()):
+    if not LEAST_ROWS <= len(y) <= MOST_ROWS:
         return "gaussian", 0.0
     # With the level free, sigmas that are merely too small cannot pass for heavy tails.
     free = replace(spec, sigma_mode="relative")
@@ -108,7 +108,7 @@ def _promising(
 ) -> list[NoiseName]:
     basis, spec = plain.basis, plain.spec
     found: list[NoiseName] = []
-    if len(y) <= MOST_ROWS["robust"]:
+    if len(y) <= MOST_SAMPLED_ROWS:
         fit = sampled.even_start(basis, x, y / sigma, sigma, spec)
         robust = Robust.of(basis, x, y, sigma, spec)
         if _gain(robust, spec, fit) > PROMISING or _an_end_is_far(fit, x, y / sigma, spec):
@@ -171,7 +171,8 @@ def _is_the_curve(
         order = usual_order(len(y))
         spline = Spline(basis.lower, basis.upper, order, basis.transform)
         rivals.append((spline, replace(spec, order=order, powers=None), CURVE_MARGIN))
-    if spec.basis != "spline" and (x.ndim == 1 or spec.order is not None):
+    is_limited = spec.order is not None or (x.ndim == 1 and spec.max_order < Spec.max_order)
+    if spec.basis != "spline" and is_limited:  # otherwise this rival is the Gaussian fit itself
         top = max(spec.top_order, Spec.max_order) if x.ndim == 1 else spec.top_order + 1
         rivals.append(
             (replace(basis, order=top), replace(spec, order=None, max_order=top, powers=None), 0.0)

@@ -14,6 +14,7 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.basis import Basis
 from bayescurve.models.errors import InputError
 from bayescurve.models.hyperpriors import length_prior, scatter_scale
+from bayescurve.models.likelihoods import log_normal
 from bayescurve.models.noise import chain_positions
 from bayescurve.models.priors import candidates
 from bayescurve.models.problem import Problem, condition, pose
@@ -62,11 +63,7 @@ def pose_correlated(
 
     def node(v: float) -> tuple[Reduced, float, float]:
         length = np.exp(centre + width * v)
-        return (
-            reduce_chain(basis, x, y, sigma, steps / length),
-            length,
-            -(v**2 + np.log(2 * np.pi)) / 2,
-        )
+        return (reduce_chain(basis, x, y, sigma, steps / length), length, log_normal(v))
 
     return _on_grid(pose(basis, reduce(basis, x, y, sigma), spec), node, -5.0, 5.0)
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from bayescurve.models.transforms import TRANSFORMS
 
+MAX_ORDER = 100
+
 type Prior = Literal["smooth", "ridge", "flat"]
 type SigmaMode = Literal["absolute", "relative", "extra"]
 type BasisName = Literal["polynomial", "spline", "fourier"]

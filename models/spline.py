@@ -15,6 +15,7 @@ from numpy.polynomial import chebyshev
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.basis import Basis, Term
 from bayescurve.models.polynomials import Polynomial
+from bayescurve.models.spec import MAX_ORDER
 
 LEAST_ORDER = 3
 POWERS = (1.0, 2.0, 3.0, 5.0)
@@ -22,7 +23,7 @@ POWERS = (1.0, 2.0, 3.0, 5.0)
 
 def usual_order(rows: int) -> int:
     """Fine enough that the penalty, and not the knots, sets the smoothness."""
-    return int(np.clip(rows // 2, 20, 100))
+    return int(np.clip(rows // 2, 20, MAX_ORDER))
 
 
 @dataclass(frozen=True)

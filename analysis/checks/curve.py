@@ -6,8 +6,7 @@ from bayescurve.analysis.checks.case import DECISIVE, FALSE_ALARM, Case, Check, 
 from bayescurve.analysis.figures import counted, named_rows, odds, percent, rough, to_error
 from bayescurve.analysis.refit import log_odds
 from bayescurve.models.arrays import EPS
-
-HIGHEST = 100  # order that `fit` accepts
+from bayescurve.models.spec import MAX_ORDER
 
 
 def order(case: Case) -> Check | None:
@@ -25,8 +24,8 @@ def order(case: Case) -> Check | None:
         return Check("order", True, f"{given} is enough: no higher order is clearly better.")
     better, remedy = f"order {stiffness.order}", f"use order={stiffness.order}"
     if spec.basis == "spline":
-        better, remedy = "a spline twice as fine", f"use order={min(stiffness.order, HIGHEST)}"
-        if spec.order >= HIGHEST:
+        better, remedy = "a spline twice as fine", f"use order={min(stiffness.order, MAX_ORDER)}"
+        if spec.order >= MAX_ORDER:
             remedy = "fit shorter ranges of x apart"
     elif spec.powers is not None:
         better, remedy = f"all powers up to {stiffness.order}", "leave out powers"
