@@ -4,33 +4,35 @@ It alternates an exact Gaussian fit, each row weighted as the noise model now se
 for the noise's parameters given that curve. The curve's own parameters maximise the fit's evidence.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import prod
 
 import numpy as np
-from scipy import differentiate, linalg, optimize
 
-from bayescurve.models.arrays import Floats
+from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.densities import log_normal
+from bayescurve.models.engines import newton
 from bayescurve.models.engines.collapse import Collapsed, require_rows
 from bayescurve.models.engines.likelihood import Likelihood
+from bayescurve.models.linear.compress import thin
 from bayescurve.models.linear.problem import Problem, units
-from bayescurve.models.linear.quadrature import Nodes, integrate
+from bayescurve.models.linear.quadrature import Accuracy, Nodes, integrate
 from bayescurve.models.linear.reduction import reduce_rows
 from bayescurve.models.model import Model
 from bayescurve.models.noise.noise import Noise
 from bayescurve.models.noise.parts import along_x, innovations
 from bayescurve.models.noise.resistant import apartness
 from bayescurve.models.parameters import Values, total_size, values_at
+from bayescurve.models.posterior.components import Components
 from bayescurve.models.rows import Rows
 
 MOST_ROUNDS = 30
 SETTLED = 0.05  # the change in any row's log variance at which the rounds stop
 APART = 2.5  # standard deviations from its neighbours, at which a row starts as an outlier
 STARTS = 64  # draws from the prior on the curve's parameters, of which the best is polished
-REACH = 8.0  # of one search, in prior standard deviations or in log variance
+CLOSE = 0.5  # nats: after a Newton step that gains less, next to nothing is left
+FEW = 5  # candidates that stand for all, in the moments of the curve
+COARSE = Accuracy(depth=12.0, nodes=12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,7 @@ class GaussianFit:
     """The exact fit when the parameters are at z, and the rows have these variances and weights.
 
     The variances are taken as they are, or up to a factor where the model learns their size.
+    `among` restricts the fit to some of the prior's candidates.
     """
 
     model: Model
@@ -45,6 +48,7 @@ class GaussianFit:
     z: Floats
     variance: Floats
     weight: Floats
+    among: Ints | None = None
 
     @cached_property
     def values(self) -> Values:
@@ -81,12 +85,14 @@ class GaussianFit:
             plain = reduce_rows((table * np.sqrt(self.weight / self.variance)).T, 0.0)
         own = units(plain, model.prior, None if model.noise.learns_size else 1.0)
         candidates = model.prior.candidates(model.curve.given(self.values), own.scale)
-        return own.problem(reduced, candidates)
+        return own.problem(
+            reduced, candidates if self.among is None else candidates.take(self.among)
+        )
 
     @cached_property
     def integral(self) -> tuple[Nodes, float]:
         require_rows(self.model, self.problem)
-        return integrate(self.problem)
+        return integrate(self.problem, COARSE)
 
     @cached_property
     def collapsed(self) -> Collapsed:
@@ -95,17 +101,30 @@ class GaussianFit:
         return Collapsed(replace(self.model, curve=curve, noise=Noise()), self.problem)
 
     @cached_property
+    def likeliest(self) -> tuple[Ints, Components]:
+        """A few candidates that stand for all, and their posterior, each at its mean of ln λ."""
+        nodes = self.integral[0]
+        mass = nodes.weight.sum(axis=0)
+        share = thin(mass, FEW, 1e-4)[0]
+        own = np.flatnonzero(share)
+        t = nodes.t @ nodes.weight[:, own] / mass[own]
+        return nodes.chosen[own], self.collapsed.components(nodes.chosen[own], t, share[own])
+
+    @cached_property
     def moments(self) -> tuple[Floats, Floats]:
         """The mean weights (K,), and a (P, N) root of the covariance of the curve at the rows."""
-        merged = self.collapsed.posterior(self.integral[0]).merged()
-        doubt = merged.root[0].T @ self.columns[: merged.size]
+        posterior, w = self.likeliest[1], np.zeros(len(self.columns))
+        doubt = posterior.pooled_root().T @ self.columns[: posterior.size]
         if self._memory is None:  # only each row's own variance is needed
             doubt = np.linalg.norm(doubt, axis=0, keepdims=True)
-        return np.pad(merged.mean[0], (0, len(self.columns) - merged.size)), doubt
+        w[: posterior.size] = posterior.mean_weights
+        return w, doubt
 
     @cached_property
     def sensitivity(self) -> Floats:
         """(D, N) the whitened derivatives of the curve with respect to the z of its parameters."""
+        from scipy import differentiate
+
         w, count = self.moments[0], total_size(self.model.curve.parameters())
 
         def heights(own: Floats) -> Floats:
@@ -114,7 +133,9 @@ class GaussianFit:
             found = self.likelihood.mean.moments(w[None], self.likelihood.values(z))[0]
             return np.asarray(found[:, 0].T.reshape(-1, *own.shape[1:]))
 
-        slopes = differentiate.jacobian(heights, self.z[:count], **_one_step(1e-5)).df
+        slopes = differentiate.jacobian(
+            heights, self.z[:count], order=2, maxiter=1, initial_step=1e-5
+        ).df
         return self.whitened(slopes.T)
 
 
@@ -170,18 +191,26 @@ def without_outliers(fit: GaussianFit, rows: Rows) -> GaussianFit | None:
 
 
 def settle(fit: GaussianFit) -> Approximation:
-    """Improve `fit` until the rows' weights stop moving."""
-    likelihood, centre = fit.likelihood, first_guess(fit)
+    """Improve `fit` until the rows' weights stop moving.
+
+    Most rounds keep to the likeliest candidates, which is far quicker. The last one has them all.
+    """
+    likelihood, centre, fresh = fit.likelihood, first_guess(fit), True
     for _ in range(MOST_ROUNDS):
-        centre = likeliest_noise(fit, centre)[0]
+        centre, curvature = likeliest_noise(fit, centre)
         w, doubt = fit.moments
         variance, weight = likelihood.nearest_gaussian(w, centre[-1], centre[:-1], doubt)
-        before, fit = fit, replace(fit, z=centre[:-1], variance=variance, weight=weight)
-        fit = _best_curve(fit, fit.z[None])
-        centre = np.append(fit.z, centre[-1])
-        if np.abs(fit.log_variances - before.log_variances).max() < SETTLED:
+        before, fit = fit, replace(fit, z=centre[:-1], variance=variance, weight=weight, among=None)
+        is_still = np.abs(fit.log_variances - before.log_variances).max() < SETTLED
+        if before.among is None and not fresh and is_still:
+            fit = before
             break
-    return Approximation(fit, centre, _covariance(fit, centre))
+        if not is_still:
+            fit = replace(fit, among=before.likeliest[0] if before.among is None else before.among)
+        fit, fresh = _best_curve(fit, fit.z[None]), False
+        centre = np.append(fit.z, centre[-1])
+    fit = fit if fit.among is None else replace(fit, among=None)
+    return Approximation(fit, centre, _covariance(fit, curvature))
 
 
 def first_guess(fit: GaussianFit) -> Floats:
@@ -192,20 +221,21 @@ def first_guess(fit: GaussianFit) -> Floats:
     return np.append(fit.z, np.log(level))
 
 
-def likeliest_noise(fit: GaussianFit, start: Floats) -> tuple[Floats, float]:
-    """The z and level that best explain the residuals of `fit`, and their log density."""
-    density, size = _noise_density(fit, start)
-    if not size:
-        return start, float(density(np.zeros((0, 1)))[0])
+def likeliest_noise(fit: GaussianFit, start: Floats) -> tuple[Floats, Floats]:
+    """The z and level that best explain the residuals of `fit`, and the curvature along `_free`."""
+    (w, doubt), free = fit.moments, _free(fit)
+    block = max(1, 2**18 // doubt.size)
 
-    def cost(step: Floats) -> tuple[float, Floats]:
-        """With its gradient by forward differences, all from one call."""
-        own, *moved = -density(step[:, None] + 1e-6 * np.eye(size, size + 1, 1))
-        return own, (np.array(moved) - own) / 1e-6
+    def expected_log_density(steps: Floats) -> Floats:
+        at = start + steps @ free
+        parts = (at[i : i + block] for i in range(0, len(at), block))
+        found = [
+            fit.likelihood.log_density(w[None], p[:, -1:], p[:, :-1], np, doubt) for p in parts
+        ]
+        return np.concatenate(found)[:, 0]
 
-    bounds = [(-REACH, REACH)] * size
-    found = optimize.minimize(cost, np.zeros(size), jac=True, bounds=bounds, tol=1e-8)
-    return start + found.x @ _free(fit), -float(found.fun)
+    step, curvature = newton.maximise(expected_log_density, len(free), CLOSE)
+    return start + step @ free, curvature
 
 
 def _free(fit: GaussianFit) -> Floats:
@@ -214,26 +244,11 @@ def _free(fit: GaussianFit) -> Floats:
     return np.eye(size + 1)[first : size + fit.model.noise.learns_beta]
 
 
-def _noise_density(fit: GaussianFit, start: Floats) -> tuple[Callable[[Floats], Floats], int]:
-    """The expected log density at (F, …) steps from `start` along `_free`, and F."""
-    (w, doubt), free = fit.moments, _free(fit)
-    block = max(1, 2**18 // doubt.size)
-
-    def density(steps: Floats) -> Floats:
-        at = start + steps.reshape(len(free), prod(steps.shape[1:])).T @ free
-        parts = (at[i : i + block] for i in range(0, len(at), block))
-        found = [
-            fit.likelihood.log_density(w[None], p[:, -1:], p[:, :-1], np, doubt) for p in parts
-        ]
-        return np.concatenate(found).reshape(steps.shape[1:])
-
-    return density, len(free)
-
-
 def _best_curve(fit: GaussianFit, starts: Floats) -> GaussianFit:
     """With the curve's parameters where the evidence peaks, searched from the best of `starts`."""
     if not (count := total_size(fit.model.curve.parameters())):
         return fit
+    from scipy import optimize
 
     def at(own: Floats) -> GaussianFit:
         return replace(fit, z=np.append(own, fit.z[count:]))
@@ -246,14 +261,10 @@ def _best_curve(fit: GaussianFit, starts: Floats) -> GaussianFit:
     return at(optimize.minimize(cost, start, method="Nelder-Mead", options=options).x)
 
 
-def _covariance(fit: GaussianFit, centre: Floats) -> Floats:
-    """The inverse curvature. What is fixed gets 1."""
-    density, size = _noise_density(fit, centre)
-    curvature = np.eye(len(centre))
-    if size:
-        step = _one_step(0.25 / np.sqrt(len(fit.weight)))
-        own = np.flatnonzero(_free(fit).any(axis=0))
-        curvature[np.ix_(own, own)] = -differentiate.hessian(density, np.zeros(size), **step).ddf
+def _covariance(fit: GaussianFit, of_noise: Floats) -> Floats:
+    """The inverse curvature, given the noise's part of it. What is fixed gets 1."""
+    curvature, own = np.eye(len(fit.z) + 1), np.flatnonzero(_free(fit).any(axis=0))
+    curvature[np.ix_(own, own)] = of_noise
     if count := total_size(fit.model.curve.parameters()):
         # Gauss–Newton, for what a change in the weights cannot make up for.
         nodes, slopes = fit.integral[0], fit.sensitivity
@@ -263,10 +274,4 @@ def _covariance(fit: GaussianFit, centre: Floats) -> Floats:
         curvature[:count, :count] += (
             slopes @ slopes.T - along @ along.T / best.variance
         ) / best.variance
-    sizes, axes = linalg.eigh(curvature)
-    return np.asarray(axes / np.maximum(sizes, 0.3) @ axes.T)
-
-
-def _one_step(step: float) -> dict[str, float]:
-    """Central differences over one step, where SciPy would refine them until they converge."""
-    return {"order": 2, "maxiter": 1, "initial_step": step}
+    return newton.inverse(curvature)

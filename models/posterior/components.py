@@ -247,22 +247,25 @@ class Components(Posterior):
         )
         return float(variance), dict(zip(self.values, values, strict=True))
 
+    def pooled_root(self) -> Floats:
+        """(k, P) a root of the weights' covariance within and between components, g aside."""
+        between = (self.mean[:, : self.size] - self.mean_weights)[:, :, None]
+        parts = np.concatenate([between, self.root[:, : self.size]], axis=2)
+        stacked = (parts * np.sqrt(self.weight)[:, None, None]).mT.reshape(-1, self.size)
+        return np.asarray(np.linalg.qr(stacked, "r").T)
+
     def merged(self) -> Self:
         """Far fewer components with about the same mean and spread, and the `typical` noise."""
         variance, values = self.typical
         if not self.shares_columns:
             weight, _ = thin(self.weight, MOST_MERGED, 0.0)
             return replace(self.take(weight > 0), weight=weight[weight > 0])
-        size, mean = self.size, self.mean_weights
-        between = (self.mean[:, :size] - mean)[:, :, None]
-        parts = np.concatenate([between, self.root[:, :size]], axis=2)
-        stacked = (parts * np.sqrt(self.weight)[:, None, None]).mT.reshape(-1, size)
         return replace(
             self,
             weight=np.ones(1),
             order=self.order.max(keepdims=True),
-            mean=mean[None],
-            root=np.linalg.qr(stacked, "r").T[None],
+            mean=self.mean_weights[None],
+            root=self.pooled_root()[None],
             variance=np.array([variance]),
             values={name: value[None] for name, value in values.items()},
         )

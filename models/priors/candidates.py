@@ -45,9 +45,11 @@ class Candidates:
         shapes = [np.flatnonzero(self.shape == shape) for shape in np.unique(self.shape)]
         top = np.array([own[self.order[own].argmax()] for own in shapes])
         log_prior = np.array([np.logaddexp.reduce(self.log_prior[own]) for own in shapes])
-        per_candidate = ("order", "shape", "offset", "loadings", "rank")
-        own = {name: getattr(self, name)[top] for name in per_candidate}
-        return replace(self, log_prior=log_prior, **own)
+        return replace(self.take(top), log_prior=log_prior)
+
+    def take(self, chosen: Ints) -> "Candidates":
+        per_candidate = ("order", "shape", "log_prior", "offset", "loadings", "rank")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in per_candidate})
 
 
 def constrain(prior: Candidates, row: Floats, value: float) -> Candidates:
