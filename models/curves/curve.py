@@ -11,6 +11,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.curves.shapes import SHAPES, shortened
 from bayescurve.models.errors import InputError
 from bayescurve.models.kinds import Kind
 from bayescurve.models.parameters import Parameter, Values
@@ -30,9 +31,10 @@ class Term(NamedTuple):
 
     "power": Π_d ((v_d − origin_d)/unit_d)^value_d.   "knot": |(v − value)/unit|³.
     "cos" and "sin": of 2π · value[0] · v / value[1].   "exp": of (v − value[0]) · value[1].
+    "feature": f(z) · z^power with z = (v − c)/w, for the value (name of f, power, c, w).
     """
 
-    kind: Literal["power", "knot", "cos", "sin", "exp"]
+    kind: Literal["power", "knot", "cos", "sin", "exp", "feature"]
     value: Any
 
     def __call__(self, v: Floats, origin: Any = 0.0, unit: Any = 1.0) -> Floats:
@@ -45,6 +47,9 @@ class Term(NamedTuple):
             return np.asarray(np.abs((v - self.value) / unit) ** 3)
         if self.kind == "exp":
             return np.asarray(np.exp((v - self.value[0]) * self.value[1]))
+        if self.kind == "feature":
+            shape, power, c, w = self.value
+            return np.asarray(SHAPES[shape].value((v - c) / w, np) * ((v - c) / w) ** power)
         wave = np.cos if self.kind == "cos" else np.sin
         return np.asarray(wave(2 * np.pi * self.value[0] * v / self.value[1]))
 
@@ -75,13 +80,8 @@ class Warp(NamedTuple):
 
     def rounded(self, digits: int) -> "Warp":
         """With each c as fine as its w, and `middle` as fine as `half`."""
-
-        def pair(value: float, unit: float) -> tuple[float, float]:
-            decimals = digits - 1 - int(np.floor(np.log10(unit)))
-            return round(float(value), decimals), round(float(unit), decimals)
-
-        places = tuple(pair(c, w) for c, w in self.places)
-        return Warp(self.bend, places, *pair(self.middle, self.half))
+        places = tuple(shortened(c, w, digits) for c, w in self.places)
+        return Warp(self.bend, places, *shortened(self.middle, self.half, digits))
 
 
 @dataclass(frozen=True)
@@ -114,8 +114,10 @@ class Curve(Kind, ABC):
     nested: ClassVar[bool] = True
     # Whether the terms are the powers 0, 1, … of a single x.
     in_powers: ClassVar[bool] = False
-    # Whether `basis` can name it. One that cannot has settings that only a search supplies.
+    # Whether `basis` can name it.
     is_offered: ClassVar[bool] = True
+    # Whether its settings come from a search among many curves.
+    is_found: ClassVar[bool] = False
     # The orders that it can have. A curve of a set form has just one.
     orders: ClassVar[range] = range(MAX_ORDER + 1)
 
@@ -155,6 +157,10 @@ class Curve(Kind, ABC):
         """With θ taken from `values`. Values of shape (S, 1) give S sets of columns."""
         own = {parameter.name: values[parameter.name] for parameter in self.parameters()}
         return replace(self, theta=own) if own else self
+
+    def tidied(self) -> Self:
+        """With the settings that a search found cut to the digits that matter."""
+        return self
 
     def describe(self) -> str:
         """The curve as a sentence, where its order alone would not say what it is."""

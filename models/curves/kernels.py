@@ -24,6 +24,7 @@ KERNELS: dict[str, tuple[Callable[[Floats], Floats], float]] = {
 NAMES = ("all terms alike", *KERNELS)
 NODES, FEATURES = 256, 48
 FLOOR = 1e-8  # every weight keeps this much freedom of its own, well clear of rounding
+DETAIL, DETAIL_DECAY = 1.0, 2.5
 
 
 @cache
@@ -35,12 +36,20 @@ def polynomial_roots(order: int) -> Floats:
 
 @cache
 def stationary_roots(order: int, lengths: tuple[float, ...]) -> Floats:
-    """The same for kernels of these lengths on u itself."""
-    return np.array([_root(order, np.positive, length, 2 * FEATURES) for length in lengths])
+    """The same for kernels of these lengths on u itself, each with some finer detail besides.
+
+    Real curves are less smooth than such a kernel, whose bands would be too narrow without that.
+    """
+    detail = DETAIL * np.arange(1.0, order + 1) ** -DETAIL_DECAY
+    return np.array([_root(order, np.positive, length, 2 * FEATURES, detail) for length in lengths])
 
 
 def _root(
-    order: int, warp: Callable[[Floats], Floats], length: float, count: int = FEATURES
+    order: int,
+    warp: Callable[[Floats], Floats],
+    length: float,
+    count: int = FEATURES,
+    own_sd: Floats | float = FLOOR,
 ) -> Floats:
     u = chebyshev.chebpts1(NODES)
     to_weights = chebyshev.chebvander(u, order)[:, 1:].T * 2 / NODES
@@ -51,6 +60,6 @@ def _root(
     steps = np.column_stack([np.exp(-(v**2) / 2), v[:, None] / np.sqrt(np.arange(1, count))])
     features = np.cumprod(steps, axis=1)
     spread = np.sqrt(features.var(axis=0).sum())
-    wide = np.hstack([to_weights @ features / spread, FLOOR * np.eye(order)])
+    wide = np.hstack([to_weights @ features / spread, own_sd * np.eye(order)])
     root = np.linalg.qr(wide.T, "r").T
     return np.asarray(root * np.sign(np.diag(root)))

@@ -1,8 +1,8 @@
 """A cycle on top of a trend."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -11,6 +11,7 @@ from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.curves.curve import Curve, Term
 from bayescurve.models.curves.fourier import Fourier
 from bayescurve.models.curves.polynomial import Polynomial
+from bayescurve.models.curves.shapes import shortened
 
 TREND_SIZES = (0.3, 5.0)  # beside the first harmonic
 TREND_DECAY, HARMONIC_DECAYS = 0.5, (0.7, 0.25)
@@ -27,6 +28,7 @@ class Seasonal(Curve):
     name = "seasonal"
     saved = (*Curve.saved, "period", "trend")
     is_offered: ClassVar[bool] = False
+    is_found: ClassVar[bool] = True
 
     @cached_property
     def _trend(self) -> Polynomial:
@@ -43,6 +45,11 @@ class Seasonal(Curve):
     def describe(self) -> str:
         under = f", on a trend of order {self.trend}" * bool(self.trend)
         return f"A cycle of period {self.period:.6g} and its harmonics{under}."
+
+    def tidied(self) -> Self:
+        """To a hundred-thousandth of a cycle over the whole range."""
+        drift = self.period**2 / (self.upper - self.lower)
+        return replace(self, period=shortened(self.period, drift, 6)[0])
 
     @cached_property
     def degrees(self) -> Ints:

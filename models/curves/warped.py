@@ -15,7 +15,7 @@ from bayescurve.models.curves.polynomial import Polynomial, chebyshev_series
 TOP_ORDER = 30
 JUMP = 1e-7  # a feature this much narrower than the other is a discontinuity
 # The lengths of the smooth prior's kernels on the axis, and the orders that each can make use of.
-ORDERS = {1.6: (1, 2, 3, 6), 0.8: (3, 5, 10), 0.5: (8, 14), 0.32: (12, 21), 0.2: (20, TOP_ORDER)}
+ORDERS = {1.2: (2, 3, 6, 12), 0.65: (8, 16), 0.38: (14, 22), 0.22: (TOP_ORDER,)}
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Warped(Curve):
     name = "warped"
     saved = (*Curve.saved, "bend", "places")
     is_offered: ClassVar[bool] = False
+    is_found: ClassVar[bool] = True
 
     @cached_property
     def warp(self) -> Warp:

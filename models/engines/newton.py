@@ -15,18 +15,17 @@ STEP = 2e-3  # of the finite differences
 STRIDES = np.array([0.0, 0.02, 0.1, 0.3, 0.6, 1.0, 2.0, 5.0])  # as multiples of Newton's step
 LONGEST = 4.0  # step along any one axis
 LEAST_CURVATURE = 0.3
-MOST_STEPS = 30
 
 
 def maximise(
-    function: Callable[[Floats], Floats], size: int, tolerance: float
+    function: Callable[[Floats], Floats], size: int, tolerance: float, most_steps: int = 30
 ) -> tuple[Floats, Floats]:
     """The peak nearest to 0 of a function from (n, size) to (n,), and minus its Hessian there.
 
     It stops at a step that gains less than `tolerance`.
     """
     at, (stencil, to_derivatives) = np.zeros(size), _stencil(size)
-    for _ in range(MOST_STEPS):
+    for _ in range(most_steps):
         derivatives = to_derivatives @ function(at + stencil)
         gradient, curvature = derivatives[:size], -derivatives[size:].reshape(size, size)
         step = inverse(curvature) @ gradient

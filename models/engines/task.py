@@ -1,6 +1,6 @@
 """A model with its rows. What selection works out for it is kept for the engine."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -26,12 +26,6 @@ class Task:
     log_prior: float = 0.0
     accuracy: Accuracy = FULL
     start: "GaussianFit | None" = None
-
-    def with_accuracy(self, accuracy: Accuracy) -> "Task":
-        """The same task, with all that has been worked out for it."""
-        other = replace(self, accuracy=accuracy)
-        vars(other).update(vars(self) | {"accuracy": accuracy})
-        return other
 
     @cached_property
     def collapsed(self) -> Collapsed:

@@ -109,13 +109,18 @@ def combined(parts: Sequence[Reduced]) -> Reduced:
     return replace(merged, n=sum(part.n for part in parts))
 
 
-def _batch(curve: Curve, x: Floats, y: Floats, sigma: Floats | None) -> Reduced:
-    """Short tables are not worth blocks, and LAPACK is called once for all of them."""
+def tables(curve: Curve, x: Floats, y: Floats) -> Floats:
+    """[Φ | y] for (G, n) readings. Rows of zeros keep R square where n is less than the columns."""
     (count, n), width = y.shape, curve.size + 1
-    # Rows of zeros keep R square where there are fewer readings than columns.
     rows = np.zeros((width, count, max(n, width))).transpose(1, 2, 0)
     curve.fill(x, rows[:, :n, :-1])
     rows[:, :n, -1] = y
+    return rows
+
+
+def _batch(curve: Curve, x: Floats, y: Floats, sigma: Floats | None) -> Reduced:
+    """Short tables are not worth blocks, and LAPACK is called once for all of them."""
+    rows, n = tables(curve, x, y), y.shape[1]
     if sigma is None:
         return Reduced(np.linalg.qr(rows, "r"), n)
     rows[:, :n] /= sigma[..., None]

@@ -14,8 +14,7 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import USUAL_ORDER, Curve
 from bayescurve.models.curves.polynomial import Polynomial
 from bayescurve.models.densities import normalise
-from bayescurve.models.engines import approximation
-from bayescurve.models.engines.approximation import GaussianFit
+from bayescurve.models.engines.approximation import GaussianFit, without_outliers
 from bayescurve.models.engines.task import Task
 from bayescurve.models.errors import InputError
 from bayescurve.models.model import Model
@@ -24,12 +23,13 @@ from bayescurve.models.priors.weights import Smooth
 from bayescurve.models.rows import Rows
 from bayescurve.models.selection.alternatives import with_noise, with_usual_orders
 from bayescurve.models.selection.odds import CURVES, NOISES
-from bayescurve.models.selection.search import Cell, search
+from bayescurve.models.selection.search import Found, Search
 from bayescurve.models.selection.skew import leans, shows_noise
 
 LEAST_ROWS = 8  # on fewer, no noise can be told from another
 LEAST_LEVELS = 4  # of x, for an axis to be learned
 HOPE = 3.0  # a noise that trails by more nats than this gets no search of its own
+DEPTH = 12.0  # curves that trail by more under the best one's row weights get none of their own
 GAIN = 2.0  # a search that gains fewer nats is the last
 
 
@@ -44,21 +44,32 @@ class Freedom:
 
 @dataclass(frozen=True, eq=False)
 class Account:
-    """One noise with all its curves: the given one, and `cells`, whose likeliest is `top`."""
+    """One noise with all its curves: the given one, and any that were `found`, led by `top`.
+
+    The search weighs all curves under one weighting of the rows. The noise's own evidence is
+    worked out for the likelier of `given` and `top`, and carried over to the rest, unless the
+    account is `thorough` and the other one is close.
+    """
 
     names: tuple[str, ...]
     given: Task
-    cells: list[Cell]
-    top: Task | None
+    found: Found | None = None
+    top: Task | None = None
+    thorough: bool = True
 
     @cached_property
     def scores(self) -> Floats:
         """The log posterior odds of the given curve, and then of each cell."""
-        own = self.given.rough_score if np.isfinite(self.given.log_prior) else -np.inf
-        if self.top is None:
-            return np.array([own])
-        shift = self.top.rough_score - max(cell.log_evidence for cell in self.cells)
-        return np.array([own, *(cell.score + shift for cell in self.cells)])
+        if self.found is None or self.top is None:
+            return np.array([self.given.rough_score])
+        plain = self.given.log_prior - self.top.log_prior + self.found.plain
+        others = np.array([cell.score for cell in self.found.cells])
+        lead = plain - normalise(others)[1]
+        both = self.thorough and np.isfinite(lead) and (abs(lead) < DEPTH or not self.names)
+        shifts = [self.given.rough_score - plain] if both or lead > 0 else []
+        if both or lead <= 0:
+            shifts.append(self.top.rough_score - self.found.top.log_evidence)
+        return np.append(plain + shifts[0], others + shifts[-1])
 
     @property
     def score(self) -> float:
@@ -66,9 +77,8 @@ class Account:
 
     @property
     def best(self) -> Task:
-        return (
-            self.given if self.top is None or self.scores[0] > self.score - np.log(2) else self.top
-        )
+        is_plain = self.scores[0] > self.score - np.log(2)
+        return self.given if is_plain or self.top is None else self.top
 
 
 def weigh(model: Model, rows: Rows, freedom: Freedom) -> tuple[list[Account], dict[str, float]]:
@@ -158,28 +168,35 @@ def _account(
     noisy = with_noise(model, rows, *names)
     noisy = with_usual_orders(noisy, rows) if names else noisy
     if not freedom.curve:
-        return Account(names, Task(noisy, rows, log_odds), [], None)
+        return Account(names, Task(noisy, rows, log_odds))
     share = -np.inf if freedom.period else np.log(CURVES["polynomial"])
     given = Task(noisy, rows, log_odds + share)
 
-    def along(cells: list[Cell], start: GaussianFit | None) -> Account:
-        curve = max(cells, key=lambda cell: cell.log_evidence).curve
-        return Account(names, given, cells, Task(on(noisy, curve), rows, log_odds, start=start))
+    def along(found: Found, start: GaussianFit | None, thorough: bool = True) -> Account:
+        top = Task(on(noisy, found.top.curve), rows, log_odds, start=start)
+        return Account(names, given, found, top, thorough)
 
-    first = given.first_fit
-    resistant = approximation.without_outliers(first, rows) if noisy.noise.tails.heavy else None
-    if parent is None or (resistant is not None and not parent.given.model.noise.tails.heavy):
-        found = along(search(resistant or first, rows.x, freedom.period), None)
+    def search(fit: GaussianFit) -> Found:
+        return Search(fit, rows.x, noisy.curve).run(freedom.period)
+
+    if parent is None or parent.found is None:
+        first = given.first_fit
+        resistant = without_outliers(first, rows) if noisy.noise.tails.heavy else None
+        account = along(search(resistant or first), None)
+    elif Part.kinds[names[-1]].slot == "tails" and (
+        resistant := without_outliers(given.first_fit, rows)
+    ):
+        account = along(search(resistant), None, thorough=False)
     else:
-        found = along(parent.cells, parent.best.fit if parent.names else None)
+        account = along(parent.found, parent.best.fit if parent.names else None, thorough=False)
     for _ in range(2 * bool(noisy.parameters())):
-        if found.score < bar - HOPE:
+        if account.score < bar - HOPE:
             break
-        guide = found.best.fit
-        before, found = found, along(search(guide, rows.x, freedom.period), guide)
-        if found.score < before.score + GAIN:
-            return found if found.score > before.score - GAIN else before
-    return found
+        guide = account.best.fit
+        before, account = account, along(search(guide), guide)
+        if account.score < before.score + GAIN:
+            return account if account.score > before.score - GAIN else before
+    return account
 
 
 def on(model: Model, curve: Curve) -> Model:

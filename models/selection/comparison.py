@@ -55,7 +55,7 @@ def blend(tasks: Sequence[Task], shares: Floats, log_evidence: Any, engine: Engi
     if len(tasks) == 1:
         only = engine.solve(tasks[0])
         return only if log_evidence is None else replace(only, log_evidence=float(log_evidence))
-    rough = [engine.alike(Fast).solve(task.with_accuracy(MINOR)) for task in tasks]
+    rough = [engine.alike(Fast).solve(task) for task in tasks]
     x = np.quantile(tasks[0].rows.x[:: tasks[0].rows.n // 500 + 1], np.linspace(0, 1, 25), axis=0)
     whole = average(rough, shares, log_evidence, engine.seed).posterior
     median, err = whole.curve(x).summary(0.5)[:, :2].T
@@ -64,8 +64,9 @@ def blend(tasks: Sequence[Task], shares: Floats, log_evidence: Any, engine: Engi
     distance[[task.model.noise.name != tasks[0].model.noise.name for task in tasks]] = np.inf
     lead = int(np.maximum(distance, NEAR).argmin())
     ranks = [lead, *(j for j in range(len(tasks)) if j != lead)]
-    solutions = [engine.solve(tasks[lead]), *(rough[j] for j in ranks[1:])]
-    return average(solutions, shares[ranks], log_evidence, engine.seed)
+    if engine.samples:
+        rough[lead] = engine.solve(tasks[lead])
+    return average([rough[j] for j in ranks], shares[ranks], log_evidence, engine.seed)
 
 
 def solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome:
@@ -81,8 +82,7 @@ def solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome
     matters = {own[:2] for own in alternatives if own.probability >= NEGLIGIBLE}
     shares = shares * [kind in matters for kind in kinds]
 
-    # The plain polynomial comes first unless it has clearly lost, and then the likeliest curve.
-    best = _likeliest_of(alternatives[0][1], places, shares)
+    best = _likeliest_of(alternatives[0][1], kinds, shares, [j == 0 for _, j in places])
     rest = np.where(np.arange(len(shares)) == best, 0.0, shares)
     count = min(np.ceil(rest.sum() / GRAIN), MOST_MODELS - 1)
     kept = thin(rest / rest.sum(), count, 0.0)[0] * rest.sum() if rest.any() else rest
@@ -97,23 +97,31 @@ def solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome
     return Outcome(solution, engine, alternatives, odds.get(solution.model.noise.name))
 
 
-def _likeliest_of(noise: str, places: list[tuple[Account, int]], shares: Floats) -> int:
-    own = shares * [account.given.model.noise.name == noise for account, _ in places]
-    plain = own * [j == 0 for _, j in places]
-    return int((plain if plain.sum() >= STAYS_PLAIN * own.sum() else own).argmax())
+def _likeliest_of(noise: str, kinds: list[tuple[str, str]], shares: Floats, plain: Any) -> int:
+    """The plain polynomial unless it has clearly lost, or else the best of the likeliest kind."""
+    own = shares * [kind[1] == noise for kind in kinds]
+    if own @ plain >= STAYS_PLAIN * own.sum():
+        return int((own * plain).argmax())
+    likeliest = _table(kinds, own)[0][:2]
+    return int((own * [kind == likeliest for kind in kinds]).argmax())
 
 
 def _evidence(accounts: list[Account], log_total: Any) -> float | None:
     """Of all that was weighed, under its prior odds. That of a lone model is left to the engine."""
-    if len(accounts) > 1:
-        return float(log_total - np.log1p(sum(NOISES.values())))
-    top = accounts[0].top
-    return None if top is None else float(log_total - top.log_prior)
+    first = accounts[0]
+    noises = 1 + sum(NOISES.values()) if len(accounts) > 1 else None
+    if first.top is None or first.found is None:
+        return noises and float(log_total - np.log(noises))
+    return float(
+        log_total - np.log((noises or np.exp(first.top.log_prior)) * first.found.total_prior)
+    )
 
 
 def _kind(account: Account, j: int) -> tuple[str, str]:
     model = account.given.model
-    return (account.cells[j - 1].curve if j else model.curve).words, model.noise.name
+    return (
+        account.found.cells[j - 1].curve if j and account.found else model.curve
+    ).words, model.noise.name
 
 
 def _table(kinds: list[tuple[str, str]], shares: Floats) -> tuple[Alternative, ...]:
@@ -125,12 +133,12 @@ def _table(kinds: list[tuple[str, str]], shares: Floats) -> tuple[Alternative, .
 
 
 def _task(account: Account, j: int) -> Task:
-    if not j or account.top is None:
+    if not j or account.top is None or account.found is None:
         return account.given
-    top, curve = account.top, account.cells[j - 1].curve
+    top, curve = account.top, account.found.cells[j - 1].curve
     if curve == top.model.curve:
         return top
-    return Task(on(top.model, curve), top.rows, start=top.fit)
+    return Task(on(top.model, curve), top.rows, accuracy=MINOR, start=account.best.fit)
 
 
 def _by_sample(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome:

@@ -1,16 +1,20 @@
 """The prior odds of all that `basis="auto"` and `noise="auto"` weigh."""
 
-# The probability of each kind of curve. Four are polynomials on an axis that is stretched there.
+# The probability of each kind of curve. Three are polynomials on an axis that is stretched there.
 CURVES = {
     "polynomial": 0.6,
-    "start": 0.13,
-    "end": 0.04,
-    "inside": 0.13,
-    "two features": 0.05,
+    "start": 0.11,
+    "end": 0.03,
+    "inside": 0.06,
+    "features": 0.13,
+    "ripples": 0.02,
     "cycle": 0.03,
     "jump": 0.01,
     "spline": 0.01,
 }
+# The shares of the shapes of a feature, and the chance of each feature that another follows.
+FEATURES = {"peak": 0.3, "tailed peak": 0.15, "step": 0.35, "kink": 0.2}
+FURTHER_FEATURE = 0.3
 # An axis gains this power of the ratio by which it evens out the steps between the readings.
 SPACING_POWER = 3.0
 # The odds of each departure from Gaussian noise. Those of a combination multiply.

@@ -4,26 +4,24 @@ Each family is integrated over its cube by the midpoint rule, and the cells that
 posterior are cut in three along every side until none stands out.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
 from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import Curve
-from bayescurve.models.curves.warped import Warped
 from bayescurve.models.densities import normalise
 from bayescurve.models.engines.approximation import GaussianFit
 from bayescurve.models.linear.quadrature import Accuracy, integrate
-from bayescurve.models.linear.reduction import Reduced
+from bayescurve.models.linear.reduction import Reduced, tables
 from bayescurve.models.selection import axes
-from bayescurve.models.selection.axes import Design, Family
-from bayescurve.models.selection.odds import CURVES
-from bayescurve.models.threads import spread
+from bayescurve.models.selection.axes import Family
+from bayescurve.models.selection.design import Design
 
 ROUGH = Accuracy(depth=6.0, nodes=4)
-ROUNDS, CUT = 6, 3  # of refinement, and the cells that are cut in each
+ROUNDS, CUT = 8, 2  # of refinement, and the cells that are cut in each
 STANDS_OUT = 0.2  # of the posterior, in one cell
 
 
@@ -37,11 +35,11 @@ class Cell:
     log_evidence: float
     log_affinity: float
 
-    @property
+    @cached_property
     def curve(self) -> Curve:
-        return self.family.curve(*self.middle.tolist())
+        return self.family.curve(*self.middle.tolist()).tidied()
 
-    @property
+    @cached_property
     def log_prior(self) -> float:
         return float(np.log(self.family.probability * self.sides.prod()) + self.log_affinity)
 
@@ -50,75 +48,94 @@ class Cell:
         return self.log_prior + self.log_evidence
 
 
-def search(fit: GaussianFit, x: Floats, period: float | None) -> list[Cell]:
-    """Cells for all curves but the plain polynomial, with the rows weighted as `fit` has them."""
-    plain = fit.model.curve
-    design = Design(plain.lower, plain.upper, np.unique(x))
-    if period is not None:
-        return _scan(fit, x, axes.known_cycle(design, period))
-    trend = np.polynomial.chebyshev.chebvander(plain.scaled(x), 3)
-    weight = fit.weight / fit.variance
-    root = np.sqrt(weight / weight.max())
-    miss = (
-        fit.likelihood.y
-        - trend @ np.linalg.lstsq(trend * root[:, None], fit.likelihood.y * root)[0]
-    )
-    families = [*axes.one_feature(design), *axes.cycles(design, x, miss * root)]
-    families += axes.jumps(design, x, fit.likelihood.y)
-    cells = _refined(fit, x, _scan(fit, x, families))
-    best = max(cells, key=lambda cell: cell.log_evidence)
-    # A second feature is worth looking for only where the first has proved itself.
-    gain = best.log_evidence - np.median([cell.log_evidence for cell in cells])
-    if (
-        isinstance(first := best.curve, Warped)
-        and len(first.places) == 1
-        and gain > -np.log(CURVES["two features"])
-    ):
-        total = normalise(np.array([cell.score for cell in cells]))[1]
-        share = float(np.exp(total - best.log_evidence)) / (1 - CURVES["polynomial"])
-        cells = _refined(fit, x, cells + _scan(fit, x, [axes.second_feature(design, first, share)]))
-    return cells
+@dataclass(frozen=True, eq=False)
+class Found:
+    """The log evidence for the plain polynomial, and cells for all other curves."""
+
+    plain: float
+    cells: list[Cell]
+
+    @cached_property
+    def top(self) -> Cell:
+        """The best cell of the likeliest family."""
+        families: dict[Family, list[Cell]] = {}
+        for cell in self.cells:
+            families.setdefault(cell.family, []).append(cell)
+        own = max(families.values(), key=lambda own: np.logaddexp.reduce([c.score for c in own]))
+        return max(own, key=lambda cell: cell.log_evidence)
+
+    @property
+    def total_prior(self) -> float:
+        """Of all curves. It exceeds 1 by what axes have gained from the spacing of x."""
+        gains = (np.exp(own.log_prior) * -np.expm1(-own.log_affinity) for own in self.cells)
+        return 1 + float(sum(gains))
 
 
-def _scan(fit: GaussianFit, x: Floats, families: Iterable[Family]) -> list[Cell]:
-    def grid(family: Family) -> list[Cell]:
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Among the curves of rows at rising `x`, which are weighted as `fit` has them."""
+
+    fit: GaussianFit
+    x: Floats
+    plain: Curve
+
+    @cached_property
+    def design(self) -> Design:
+        return Design(self.plain.lower, self.plain.upper, np.unique(self.x))
+
+    def run(self, period: float | None) -> Found:
+        """With a `period`, only cycles of that period are tried."""
+        plain = self._evidence(self.plain, 1).item()
+        if period is not None:
+            families = list(axes.known_cycle(self.design, period))
+        else:
+            weight = self.fit.weight / self.fit.variance
+            root = np.sqrt(weight / weight.max())
+            families = list(axes.every_family(self.design, self.x, self.fit.likelihood.y, root))
+        return Found(plain, self._refined([cell for own in families for cell in self._grid(own)]))
+
+    def _grid(self, family: Family) -> list[Cell]:
         middles = np.array(list(product(*((np.arange(n) + 0.5) / n for n in family.cells))))
-        return _cells(fit, x, family, middles, 1 / np.array(family.cells, float))
+        return self._cells(family, middles, 1 / np.array(family.cells, float))
 
-    return [cell for own in spread(grid, list(families)) for cell in own]
+    def _refined(self, cells: list[Cell]) -> list[Cell]:
+        for _ in range(ROUNDS):
+            shares = normalise(np.array([cell.score for cell in cells]))[0]
+            # A single curve cannot be cut, and must not hide a family that would overtake it.
+            open_shares = shares * [len(cell.sides) > 0 for cell in cells]
+            if open_shares.sum() < 1e-12:
+                break
+            open_shares /= open_shares.sum()
+            if open_shares.max() < STANDS_OUT:
+                break
+            ranked = np.argsort(-open_shares)[:CUT].tolist()
+            chosen = [cells[j] for j in ranked if open_shares[j] > STANDS_OUT / 100]
+            finer = [part for cell in chosen for part in self._cut(cell)]
+            cells = [cell for cell in cells if cell not in chosen] + finer
+        return cells
 
-
-def _refined(fit: GaussianFit, x: Floats, cells: list[Cell]) -> list[Cell]:
-    def cut(cell: Cell) -> list[Cell]:
+    def _cut(self, cell: Cell) -> list[Cell]:
         steps = np.array(list(product((-1, 1, 0), repeat=len(cell.sides))))[:-1]
         sides = cell.sides / 3
-        around = _cells(fit, x, cell.family, cell.middle + steps * sides, sides)
+        around = self._cells(cell.family, cell.middle + steps * sides, sides)
         return [replace(cell, sides=sides), *around]
 
-    for _ in range(ROUNDS):
-        shares = normalise(np.array([cell.score for cell in cells]))[0]
-        ranked = [j for j in np.argsort(-shares)[:CUT].tolist() if len(cells[j].sides)]
-        if not ranked or shares[ranked[0]] < STANDS_OUT:
-            break
-        chosen = [cells[j] for j in ranked if shares[j] > STANDS_OUT / 100]
-        finer = [cell for own in spread(cut, chosen) for cell in own]
-        cells = [cell for cell in cells if cell not in chosen] + finer
-    return cells
+    def _cells(self, family: Family, middles: Floats, sides: Floats) -> list[Cell]:
+        curves = family.curve(*middles.T[:, :, None])
+        evidence = self._evidence(curves, len(middles))
+        affinity = np.broadcast_to(axes.log_affinity(curves, self.design), len(middles))
+        each = zip(middles, evidence.tolist(), affinity.tolist(), strict=True)
+        return [Cell(family, at, sides, *numbers) for at, *numbers in each]
 
-
-def _cells(
-    fit: GaussianFit, x: Floats, family: Family, middles: Floats, sides: Floats
-) -> list[Cell]:
-    """One batch. Each shape of the prior is taken at its highest order, which holds the lower."""
-    curve, n = family.curve(*middles.T[:, :, None]), len(x)
-    width = curve.size + 1
-    table = np.zeros((len(middles), width, max(n, width)))  # rows of zeros keep R square
-    curve.fill(x, table[:, :-1, :n].mT)
-    table[:, -1, :n] = fit.likelihood.y
-    table[..., :n] = fit.whitened(table[..., :n])
-    units = fit.problem.units
-    prior = replace(fit.model.prior, through=None).candidates(curve, units.scale).highest_orders()
-    evidence = integrate(units.problem(Reduced(np.linalg.qr(table.mT, "r"), n), prior), ROUGH)[1]
-    affinity = np.broadcast_to(axes.log_affinity(curve, x), len(middles))
-    each = zip(middles, evidence.tolist(), affinity.tolist(), strict=True)
-    return [Cell(family, at, sides, *numbers) for at, *numbers in each]
+    def _evidence(self, curves: Curve, count: int) -> Floats:
+        """(count,) for a batch of curves."""
+        fit, n = self.fit, len(self.x)
+        table = tables(curves, self.x, np.broadcast_to(fit.likelihood.y, (count, n)))
+        table[:, :n] = fit.whitened(table[:, :n].mT).mT
+        units = fit.problem.units
+        prior = replace(fit.model.prior, through=None, averaged=curves.nested)
+        candidates = prior.candidates(curves, units.scale)
+        if curves.is_found:  # the highest order of each shape holds the lower ones
+            candidates = candidates.highest_orders()
+        problem = units.problem(Reduced(np.linalg.qr(table, "r"), n), candidates)
+        return np.asarray(integrate(problem, ROUGH)[1])

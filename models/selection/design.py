@@ -1,0 +1,60 @@
+"""Where the readings lie along x, which decides where a curve may have detail, and how fine."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The range of the plain curve, and the rising distinct x within it."""
+
+    lower: float
+    upper: float
+    levels: Floats
+
+    @property
+    def span(self) -> float:
+        return self.upper - self.lower
+
+    @cached_property
+    def steps(self) -> Floats:
+        return np.diff(self.levels)
+
+    @cached_property
+    def _smoothed_steps(self) -> tuple[Floats, Floats]:
+        smoothed = np.convolve(np.pad(self.steps, 1, "edge"), [0.25, 0.5, 0.25], "valid")
+        return self.levels[1:] - self.steps / 2, smoothed
+
+    def spacing(self, c: Any) -> Any:
+        """The step between the distinct x around c."""
+        return np.interp(c, *self._smoothed_steps)
+
+    def hermite_terms(self, c: float, w: float) -> int:
+        """The Hermite functions of width w that the rows around c can follow, three to a wave."""
+        return max(2, int(2 * (w / self.spacing(c)) ** 2))
+
+    def quantile(self, p: Any) -> Any:
+        """The x that has this share of the distinct x below it."""
+        return np.interp(p * len(self.steps), np.arange(len(self.levels)), self.levels)
+
+    def near_an_end(self, is_upper: bool, q: Any) -> tuple[Any, Any]:
+        """(c, w) just beyond an end. w is log-uniform, down to the step between the rows there."""
+        step = self.steps[-is_upper]
+        # One row alone may show a change only where the rows crowd, so that one was expected.
+        step = step * np.clip(step / self.steps.mean(), 0.25, 0.9)
+        w = _between(min(step, self.span / 8), self.span / 2, q)
+        return (self.upper + w / 2 if is_upper else self.lower - w / 2), w
+
+    def inside(self, p: Any, q: Any) -> tuple[Any, Any]:
+        """c follows the data, and w is no finer than their spacing there: no row could see that."""
+        c = self.quantile(p)
+        return c, _between(np.minimum(self.spacing(c), self.span / 4), self.span / 2, q)
+
+
+def _between(least: Any, most: Any, q: Any) -> Any:
+    return least * (most / least) ** q

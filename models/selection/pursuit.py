@@ -1,0 +1,163 @@
+"""Peaks, steps and kinks on a trend, found by matching pursuit (Mallat and Zhang, 1993).
+
+Plain shapes are tried at every place and width, the best are polished by Newton's method, and
+further ones are added while they help. Laplace's method then gives the share of the prior for which
+each result stands. The evidence, which allows for corrections to the shapes, is left to `search`.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import factorial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from bayescurve.models.arrays import EPS, Floats
+from bayescurve.models.curves.features import TOP_ORDER, TREND, Feature, Features
+from bayescurve.models.curves.shapes import SHAPES
+from bayescurve.models.engines import newton
+from bayescurve.models.selection.design import Design
+from bayescurve.models.selection.odds import CURVES, FEATURES, FURTHER_FEATURE
+
+MOST_FEATURES = 6
+LEVELS_EACH = 6  # distinct x that each feature needs, beside those of the trend
+FINEST = {"peak": 0.7, "tailed peak": 0.7, "step": 0.5, "kink": 0.2}  # w, in steps between the x
+WIDEST = 0.25  # of the range
+WIDER = 1.8  # the ratio of one width to the next, in the scan
+MOST_SCANNED = 256  # rows; more are pooled for the scan
+SLACK = 0.15  # in c/w and ln w: what the corrections to a shape make up for
+WORTH = 5.0  # nats that a further feature must gain, to be looked at
+
+
+class Match(NamedTuple):
+    """Plain features, their log likelihood, and minus its Hessian in each c/w and ln w."""
+
+    features: tuple[Feature, ...]
+    log_likelihood: float
+    curvature: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Pursuit:
+    """Rows in order of x, and the square roots of their weights."""
+
+    design: Design
+    x: Floats
+    y: Floats
+    root: Floats
+
+    def curves(self) -> Iterator[tuple[Features, float]]:
+        """The best single feature of each shape, then ever more features; each with its prior."""
+        room = min((len(self.design.levels) - TREND) // LEVELS_EACH, MOST_FEATURES)
+        if room < 1:
+            return
+        singles = [self._polished((own,)) for own in self._best_further(())]
+        yield from map(self._weighed, singles)
+        match = max(singles, key=lambda own: own.log_likelihood)
+        while len(match.features) < room:
+            before, match = match, self._extended(match.features)
+            if match.log_likelihood < before.log_likelihood + WORTH:
+                return
+            # The first was a compromise, as long as it had to stand for the others too.
+            again = self._extended(match.features[1:])
+            match = max(match, again, key=lambda own: own.log_likelihood)
+            yield self._weighed(match)
+
+    def _extended(self, features: tuple[Feature, ...]) -> Match:
+        return self._polished((*features, self._best_further(features)[0]))
+
+    def _widths(self, shape: str, c: Any) -> tuple[Any, float]:
+        """The least and the greatest w at c."""
+        widest = WIDEST * self.design.span
+        return np.minimum(FINEST[shape] * self.design.spacing(c), widest / 2), widest
+
+    def _trend(self, x: Floats) -> Floats:
+        u = 2 * (x - self.design.lower) / self.design.span - 1
+        return np.asarray(chebyshev.chebvander(u, TREND).T)
+
+    @cached_property
+    def _scanned(self) -> tuple[Floats, Floats, Floats]:
+        """x, y and root, pooled among neighbours where the rows are many."""
+        if len(self.x) <= MOST_SCANNED:
+            return self.x, self.y, self.root
+        pool, weight = np.arange(len(self.x)) * MOST_SCANNED // len(self.x), self.root**2
+        total = np.bincount(pool, weight)
+        x, y = (np.bincount(pool, weight * own) / total for own in (self.x, self.y))
+        return x, y, np.sqrt(total)
+
+    @cached_property
+    def _atoms(self) -> dict[str, tuple[Floats, Floats, Floats]]:
+        """For each shape, (M,) c and w at steps of about half a width, and their (M, n) values."""
+        (x, _, root), design, atoms = self._scanned, self.design, {}
+        count = min(len(design.levels), MOST_SCANNED)
+        widths = WIDER ** np.arange(np.log(count) / np.log(WIDER))
+        ranks = [np.linspace(0, 1, int(2 * count / own) + 3) for own in widths]
+        c = design.quantile(np.concatenate(ranks))
+        wider = np.repeat(widths, [len(own) for own in ranks]) * len(design.levels) / count
+        for shape, form in SHAPES.items():
+            finest, widest = self._widths(shape, c)
+            w = np.minimum(finest * wider, widest)
+            atoms[shape] = c, w, form.value((x - c[:, None]) / w[:, None], np) * root
+        return atoms
+
+    def _best_further(self, features: tuple[Feature, ...]) -> list[Feature]:
+        """Of each shape, the one that adds most to these; the best of all comes first."""
+        x, y, root = self._scanned
+        others = [SHAPES[shape].value((x - c) / w, np) for shape, c, w in features]
+        basis = np.linalg.qr((np.vstack([self._trend(x), *others]) * root).T).Q
+        miss, found = y * root - basis @ (y * root @ basis), []
+        for shape, (c, w, values) in self._atoms.items():
+            whole, shared = np.vecdot(values, values), values @ basis
+            own = np.maximum(whole - np.vecdot(shared, shared), 1e-8 * whole + 1e-300)
+            gain = (values @ miss) ** 2 / own
+            best = gain.argmax()
+            found.append((-gain[best], Feature(shape, c[best], w[best])))
+        return [feature for _, feature in sorted(found)]
+
+    def _moved(self, features: tuple[Feature, ...], steps: Floats) -> Iterator[Feature]:
+        """By (…, 2k) steps in each c/w and ln w, as far as the prior allows."""
+        for j, (shape, c, w) in enumerate(features):
+            c = np.clip(c + w * steps[..., 2 * j], self.design.lower, self.design.upper)
+            w = np.clip(w * np.exp(steps[..., 2 * j + 1]), *self._widths(shape, c))
+            yield Feature(shape, c, w)
+
+    @cached_property
+    def off_trend(self) -> tuple[Floats, Floats]:
+        """An orthonormal basis of the weighted trend, and what it leaves of y."""
+        basis = np.linalg.qr((self._trend(self.x) * self.root).T).Q
+        y = (self.y - np.median(self.y)) * self.root
+        return basis, y - basis @ (y @ basis)
+
+    def _polished(self, features: tuple[Feature, ...]) -> Match:
+        (basis, y), spare = self.off_trend, len(self.x) - TREND - 1 - len(features)
+
+        def log_likelihood(steps: Floats) -> Floats:
+            moved = self._moved(features, steps[:, None])
+            columns = [
+                SHAPES[shape].value((self.x - c) / w, np) * self.root for shape, c, w in moved
+            ]
+            table = np.stack([*columns, np.broadcast_to(y, columns[0].shape)], axis=1)
+            rss = np.linalg.qr((table - table @ basis @ basis.T).mT, "r")[:, -1, -1] ** 2
+            return np.asarray(-spare / 2 * np.log(rss + EPS**2 * (y @ y) + 1e-300))
+
+        steps, curvature = newton.maximise(log_likelihood, 2 * len(features), 0.5, most_steps=8)
+        height = float(log_likelihood(steps[None])[0])
+        return Match(tuple(self._moved(features, steps)), height, curvature)
+
+    def _weighed(self, match: Match) -> tuple[Features, float]:
+        """c is spread as the distinct x are, and w is log-uniform."""
+        design, count = self.design, len(match.features)
+        covariance = newton.inverse(match.curvature) + SLACK**2 * np.eye(2 * count)
+        volume = (2 * np.pi) ** count * np.sqrt(np.linalg.det(covariance))
+        prior = CURVES["features"] * (1 - FURTHER_FEATURE) * FURTHER_FEATURE ** (count - 1)
+        for shape, c, w in match.features:
+            finest, widest = self._widths(shape, c)
+            volume *= w / (design.spacing(c) * len(design.steps)) / np.log(widest / finest)
+            prior *= FEATURES[shape]
+        features = tuple(sorted(match.features, key=lambda own: own.c))
+        order = min(design.hermite_terms(c, w) for _, c, w in features)
+        curve = Features(design.lower, design.upper, min(order, TOP_ORDER), None, features)
+        # In any sequence, they are the same features.
+        return curve, float(prior * min(volume * factorial(count), 1.0))
