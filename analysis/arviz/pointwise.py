@@ -79,10 +79,8 @@ class _Conditional:
         elif noise.correlation is not None:
             mean, sd = self._from_neighbours(points, mean, sd, rng)
         else:
-            new = rng.standard_normal(mean.shape)
-            if noise.tails.heavy:
-                new /= np.sqrt(noise.tails.precisions(rng, values, mean.shape))
-            log_density = noise.tails.log_density(((rows.y - mean) / sd) ** 2, values, np)
+            new = noise.tails.draws(rng, values, mean.shape)
+            log_density = noise.tails.log_density(rows.y - mean, sd**-2, values, np)
             return log_density - np.log(sd), mean + sd * new
         y, mean, sd = rows.y[self.places], mean[:, self.places], sd[:, self.places]
         log_density = log_normal(((y - mean) / sd) ** 2) - np.log(sd)

@@ -186,7 +186,8 @@ def noise_level(review: Review) -> str:
     fitted, size = review.fitted, f"{review.noise_sd:.3g}"
     noise, (variance, values) = fitted.model.noise, fitted.solution.leading.typical
     factor = float(np.sqrt(variance))
-    if noise.learns_beta and noise.x_errors is None and factor < 3 * fitted.solution.rounding_sd:
+    least = 3 * fitted.solution.rounding_sd
+    if noise.learns_beta and noise.x_errors is None and factor < least and review.case.noise_free:
         return "No noise was seen: the data lie on the curve to within rounding error."
     if fitted.sigma is None:
         source = "learned from the data" if noise.learns_beta else "as beta states"

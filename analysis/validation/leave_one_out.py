@@ -86,6 +86,7 @@ def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
         leverage[part] = np.minimum(share, 1) @ curve.weight * used[part]
         free = np.where(used[part, None], np.maximum(1 - share, least_free), 1 + share)
         t = (target[:, None] - curve.loc) / np.sqrt(sd**2 * free + rounding**2)
+        t = model.tails.deviates(t, values)
         z[part] = _deviate(
             curve.weight, leading.dof, tail_dof, t, sd / np.sqrt(free), used[part, None]
         )

@@ -21,6 +21,7 @@ from bayescurve.analysis.validation.leave_one_out import (
 from bayescurve.analysis.validation.refit import neutral_model, refit, with_tails_weighed, without
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.curves.curve import USUAL_ORDER
+from bayescurve.models.priors.precisions import rounding_error
 
 FALSE_ALARM = 0.01  # the chance that clean data have a row beyond the limit
 MOST_SHARE = 0.25  # more rows than this are no exceptions
@@ -86,7 +87,10 @@ def resolution(fitted: Fitted) -> float:
     That is rounding or, where the series has run into its highest order, the terms cut off.
     """
     solution, model, rows = fitted.solution, fitted.model, fitted.some_rows(MEDIAN_ROWS)
-    rounding = 10 * solution.rounding_sd * float(np.median(fitted.stated_sigma[rows]))
+    least_noise = solution.rounding_sd * float(np.median(fitted.stated_sigma[rows]))
+    # The least noise also allows for readings with few digits, whose rounding is real noise.
+    size = float(np.abs(fitted.y[rows]).max())
+    rounding = 10 * min(least_noise, 1e3 * rounding_error(size, size))
     cut_off = model.order is None and solution.order >= max(model.curve.order, USUAL_ORDER) - 3
     return max(rounding, cut_off * TRUNCATION * float(fitted.y[rows].std()))
 

@@ -131,6 +131,7 @@ def _model_record(model: Model) -> Record:
         "curve": model.curve.settings(),
         "prior": model.prior.settings(),
         "variance": noise.variance,
+        "rounding": noise.rounding,
         "noise": tuple(part.settings() for part in noise.parts),
         "x_errors": errors
         and {
@@ -144,7 +145,7 @@ def _model_record(model: Model) -> Record:
 def _model(record: Record) -> Model:
     errors = record["x_errors"]
     errors = errors and XErrors(errors["population"], errors["centre"], errors["half_width"])
-    noise = Noise(record["variance"], x_errors=errors).having(
+    noise = Noise(record["variance"], x_errors=errors, rounding=record.get("rounding", 0.0)).having(
         *(_kind(Part, own) for own in record["noise"])
     )
     return Model(_kind(Curve, record["curve"]), _kind(Prior, record["prior"]), noise)
@@ -199,7 +200,8 @@ def _kind(family: Any, settings: Mapping[str, Any]) -> Any:
     kind: type[Kind] | None = family.kinds.get(settings["kind"])
     if kind is None or settings.keys() - {"kind", *kind.saved}:
         raise UnknownPartError(f"a kind of {family.__name__.lower()}, {settings['kind']!r}")
-    return kind(*(settings[key] for key in kind.saved))
+    # A key that was added to a kind comes last, and its default is what older files meant.
+    return kind(*(settings[key] for key in kind.saved if key in settings))
 
 
 def _once() -> Callable[[Callable[[Any], Any], Any], Any]:

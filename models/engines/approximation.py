@@ -28,7 +28,8 @@ from bayescurve.models.rows import Rows
 
 MOST_ROUNDS = 30
 SETTLED = 0.05  # the change in any row's log variance at which the rounds stop
-APART = 2.5  # standard deviations from its neighbours, at which a row starts as an outlier
+APART = 3.0  # standard deviations from its neighbours, at which a row starts as an outlier
+BENT = 0.25  # the leverage of a row that the curve follows closely
 STARTS = 64  # draws from the prior on the curve's parameters, of which the best is polished
 CLOSE = 0.5  # nats: after a Newton step that gains less, next to nothing is left
 FEW = 5  # candidates that stand for all, in the moments of the curve
@@ -69,6 +70,19 @@ class GaussianFit:
         """(…, N) values at the rows, in units in which their noise is independent and standard."""
         table = table / np.sqrt(self.variance)
         return (innovations(table, *self._memory) if self._memory else table) * np.sqrt(self.weight)
+
+    def reweighted(self, variance: Floats, weight: Floats) -> "GaussianFit":
+        """With the weights of independent rows. An outlier among them spoils two innovations."""
+        if self.likelihood.correlation is not None:
+            weight = np.minimum(weight, np.append(1.0, weight[:-1]))
+        return replace(self, variance=variance, weight=weight)
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """(N,) the share of each reading's own value in the curve there, for independent rows."""
+        posterior = self.likeliest[1]
+        share = (self.moments[1] ** 2).sum(axis=0) * self.weight / self.variance
+        return np.asarray(share / (posterior.weight @ posterior.variance))
 
     @cached_property
     def log_variances(self) -> Floats:
@@ -181,13 +195,21 @@ def without_ends(fit: GaussianFit, rows: Rows) -> GaussianFit:
     return replace(fit, variance=variance)
 
 
-def without_outliers(fit: GaussianFit, rows: Rows) -> GaussianFit | None:
-    """The fit with next to no weight on rows that stand apart from their neighbours, if any do."""
+def without_outliers(
+    fit: GaussianFit, rows: Rows, leverage: Floats | float = 0.0
+) -> GaussianFit | None:
+    """The fit with next to no weight on rows that stand apart from their neighbours, if any do.
+
+    Among few rows, the curve's own bends hide how far one stands apart. So the furthest counts too
+    if its `leverage` shows that a curve has bent to meet it.
+    """
     by_x = along_x(rows.x, rows.y)
     distance = apartness(rows.y[by_x], np.sqrt(fit.variance[by_x]))[np.argsort(by_x)]
-    if not (far := distance > APART).any():
+    far = distance > APART
+    far[distance.argmax()] |= np.broadcast_to(leverage, rows.n)[distance.argmax()] > BENT
+    if not far.any():
         return None
-    return replace(fit, weight=np.where(far, (APART * np.maximum(distance, 1)) ** -2, 1.0))
+    return fit.reweighted(fit.variance, np.where(far, (10 * np.maximum(distance, 1)) ** -2, 1.0))
 
 
 def settle(fit: GaussianFit) -> Approximation:

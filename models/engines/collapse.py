@@ -90,7 +90,9 @@ def collapse(model: Model, rows: Rows) -> Collapsed:
     """For a model that `is_collapsible`."""
     if not model.parameters():
         reduced = reduce_given(model.curve, model.noise, rows, {})
-        problem = pose(model.curve, model.prior, reduced, model.noise.variance)
+        problem = pose(
+            model.curve, model.prior, reduced, model.noise.variance, model.noise.rounding
+        )
     else:
         problem = _on_grid(_problems(model, rows))
     require_rows(model, problem)

@@ -193,8 +193,9 @@ def prepare(model: Model, rows: Rows, start: GaussianFit | None = None) -> Prepa
     first = first_fit(model, Likelihood.of(model, rows))
     starts = [first]
     if start is not None:
-        z = start.z if start.model.noise.name == model.noise.name else first.z
-        starts = [replace(first, z=z, variance=start.variance, weight=start.weight)]
+        starts = [first.reweighted(start.variance, start.weight)]
+        if start.model.noise.name == model.noise.name:
+            starts = [replace(first, z=start.z, variance=start.variance, weight=start.weight)]
     if model.noise.tails.heavy and not (start and start.model.noise.tails.heavy):
         other = (without_ends if rows.x.ndim > 1 else without_outliers)(starts[0], rows)
         starts += [other] if other else []

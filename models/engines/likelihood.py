@@ -12,6 +12,7 @@ import numpy as np
 from bayescurve.models.arrays import Floats
 from bayescurve.models.densities import log_normal, special_functions
 from bayescurve.models.engines.means import Mean, OverTrueX, mean_of
+from bayescurve.models.linear.reduction import common_level
 from bayescurve.models.model import Model
 from bayescurve.models.noise.parts import Correlation, Size, Tails, innovations
 from bayescurve.models.parameters import Parameter, Values, values_at
@@ -124,27 +125,29 @@ class Likelihood:
         log_prior = log_slope - log_e / 2 - xp.log1p(xp.exp(log_e - self.log_unit))
         return level + self.learned * (log_e - level), log_prior
 
-    def squares(self, scatter: Scatter, values: Values, xp: Any, doubt: Any) -> tuple[Any, Any]:
-        """The squared innovations, and the sum of the logs of their variances beyond `log_det`.
+    def innovations(
+        self, scatter: Scatter, values: Values, xp: Any, doubt: Any
+    ) -> tuple[Any, Any, Any]:
+        """What is new in each row, its precision, and the sum of log variances beyond `log_det`.
 
-        With `doubt` (P, N), a root of the curve's own covariance, they are expected squares.
+        With `doubt` (P, N), a root of the curve's own covariance, each has its expected square.
         """
-        if self.correlation is None:
-            squares = scatter.miss**2 if doubt is None else scatter.miss**2 + (doubt**2).sum(axis=0)
-            return squares * scatter.precision, 0.0
-        rho, fresh = self.correlation.memory(self.steps, values, xp)
-        root = xp.sqrt(scatter.precision)
-        squares = innovations(scatter.miss * root, rho, fresh, xp) ** 2
+        new, precision, log_fresh = scatter.miss, scatter.precision, 0.0
+        if self.correlation is not None:
+            (rho, fresh), root = self.correlation.memory(self.steps, values, xp), xp.sqrt(precision)
+            new, precision = innovations(new * root, rho, fresh, xp), 1.0
+            doubt = None if doubt is None else innovations(doubt * root, rho, fresh)
+            log_fresh = xp.log(fresh).sum(axis=-1)
         if doubt is not None:
-            squares = squares + (innovations(doubt * root, rho, fresh) ** 2).sum(-2, keepdims=True)
-        return squares, xp.log(fresh).sum(axis=-1)
+            new = np.copysign(np.sqrt(new**2 + (doubt**2).sum(-2, keepdims=True)), new)
+        return new, precision, log_fresh
 
     def log_density(self, w: Any, level: Any, z: Any, xp: Any = np, doubt: Any = None) -> Any:
         """(…, C) ln p(y, level, z | w), short of the constant −Σ ln σ."""
         values = self.values(z, xp)
         scatter = self.scatter(w, level, values, xp)
-        squares, log_fresh = self.squares(scatter, values, xp, doubt)
-        of_y = self.tails.log_density(squares, values, xp).sum(axis=-1)
+        new, precision, log_fresh = self.innovations(scatter, values, xp, doubt)
+        of_y = self.tails.log_density(new, precision, values, xp).sum(axis=-1)
         of_y = of_y - (scatter.log_det + log_fresh) / 2
         # The floor goes with each row, or a stretch of equal readings would have no noise at all.
         rounding = self.floor * (scatter.precision / self.stated).sum(axis=-1) / 2
@@ -159,7 +162,8 @@ class Likelihood:
         """About one curve: the (N,) variances of the rows, and the weights of their innovations."""
         values = self.values(z)
         scatter = self.scatter(w[None], np.array([level]), values)
-        weights = self.tails.weights(self.squares(scatter, values, np, doubt)[0], values)
+        new, precision, _ = self.innovations(scatter, values, np, doubt)
+        weights = self.tails.weights(new**2 * precision, values)
         return np.asarray(1 / scatter.precision[0]), np.asarray(weights[0])
 
 
@@ -167,7 +171,9 @@ def _rounding_variance(rows: Rows) -> float:
     """Of one row, in units of its stated sigma."""
     sizes, levels = np.abs(rows.y / rows.sd), np.unique(rows.y)
     # Sampling needs more room above rounding than algebra does.
-    floor = (1e3 * rounding_error(np.median(sizes) or sizes.max())) ** 2
+    size, level = np.median(sizes) or sizes.max(), common_level(rows.y)
+    beyond = np.median(np.abs(rows.y - level) / rows.sd) or size
+    floor = (1e3 * rounding_error(beyond, 0.0) + rounding_error(0.0, 4 * size)) ** 2
     if 1 < len(levels) < 0.9 * rows.n:
         # Rounded readings that repeat would otherwise show a core with no noise at all.
         floor = max(floor, np.mean((np.diff(levels).min() / rows.sd) ** 2) / 12)

@@ -51,7 +51,9 @@ def reweighted(model: Model, rows: Rows, sampled: Approximation) -> Reweighted:
         )
         squares = ((own.y - height) / sd) ** 2
         weight = noise.tails.weights(squares, values)
-        gap = noise.tails.log_density(squares, values, np) - log_normal(weight * squares)
+        gap = noise.tails.log_density(own.y - height, sd**-2, values, np) - log_normal(
+            weight * squares
+        )
         return sd / np.sqrt(weight), float((gap - np.log(weight) / 2).sum())
 
     for _ in range(PASSES):

@@ -12,7 +12,12 @@ from bayescurve.models.linear.marginal import Marginal, Precisions, each_curve, 
 from bayescurve.models.linear.reduction import Reduced
 from bayescurve.models.linear.spectrum import Spectrum, diagonalise
 from bayescurve.models.priors.candidates import Candidates
-from bayescurve.models.priors.precisions import ALPHA_RATE, ALPHA_SHAPE, rounding_error
+from bayescurve.models.priors.precisions import (
+    ALPHA_RATE,
+    ALPHA_SHAPE,
+    ROUNDED_ROWS,
+    rounding_error,
+)
 from bayescurve.models.priors.weights import Prior
 
 
@@ -97,12 +102,17 @@ class Problem:
         return chosen if chosen.ndim == 1 else (np.arange(len(chosen))[:, None], chosen)
 
 
-def units(reduced: Reduced, prior: Prior, variance: float | None) -> Units:
-    """For noise whose variance is `variance` times that of the reduction; None if it is learned."""
+def units(reduced: Reduced, prior: Prior, variance: float | None, rounding: float = 0.0) -> Units:
+    """For noise whose variance is `variance` times that of the reduction; None if it is learned.
+
+    `rounding` is as in `Noise`.
+    """
     # Dividing by the typical precision of a row makes the problem the same in any unit of sigma.
     typical_sigma = each_curve(np.sqrt(reduced.n) / abs(reduced.r[..., 0, 0]))
     level, y = (reduced.r[..., j] * typical_sigma for j in (0, -1))
-    s0 = rounding_error(_norm(y))
+    # A prior that ties the level to the other weights mixes it with them again.
+    is_free = not (prior.raw or prior.through or prior.powers)
+    s0 = rounding_error(_norm(y - is_free * reduced.level * level), _norm(y))
     known_sd = None if variance is None else typical_sigma * np.sqrt(variance)
     scale = _size_of_y(level, y, reduced.n, prior, floor=s0 if known_sd is None else known_sd)
     precisions = Precisions(
@@ -112,14 +122,16 @@ def units(reduced: Reduced, prior: Prior, variance: float | None) -> Units:
         alpha_shape=ALPHA_SHAPE,
         alpha_rate=ALPHA_RATE,
         beta_shape=prior.beta_shape,
-        s0=s0 / scale,
+        s0=np.hypot(s0, np.sqrt(ROUNDED_ROWS * rounding) * typical_sigma) / scale,
     )
     return Units(scale, scale / typical_sigma, precisions)
 
 
-def pose(curve: Curve, prior: Prior, reduced: Reduced, variance: float | None) -> Problem:
+def pose(
+    curve: Curve, prior: Prior, reduced: Reduced, variance: float | None, rounding: float = 0.0
+) -> Problem:
     """Put reduced data and a prior together."""
-    own = units(reduced, prior, variance)
+    own = units(reduced, prior, variance, rounding)
     return own.problem(reduced, prior.candidates(curve, own.scale))
 
 

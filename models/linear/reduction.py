@@ -31,11 +31,14 @@ class Reduced:
         R, whose last column belongs to y. A batch of curves has a leading axis.
     log_det
         ½ ln |C|: a number, or (G, 1) for a batch.
+    level
+        What was taken off y during the arithmetic, and so cost it no digits.
     """
 
     r: Floats
     n: int
     log_det: Any = 0.0
+    level: Any = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +65,26 @@ class Streamed:
         same = curve == self.curve and not shift
         if same or (matrix := curve.from_narrower(self.curve, shift)) is None:
             return self.reduced
-        return replace(self.reduced, r=np.linalg.qr(self.reduced.r @ block_diag(matrix, 1.0), "r"))
+        return replace(
+            self.reduced, r=np.linalg.qr(self.reduced.r @ block_diag(matrix, 1.0), "r"), level=0.0
+        )
 
 
 def reduce(curve: Curve, x: Floats, y: Floats, sigma: Floats | None = None) -> Reduced:
     """Reduce (…, N) readings; `sigma` holds their standard deviations or an (N, N) covariance."""
+    level = common_level(y)
+    reduced = _reduce(curve, x, y - level if np.any(level) else y, sigma)
+    reduced.r[..., 0, -1:] += level * reduced.r[..., 0, :1]  # the first column is constant
+    return replace(reduced, level=level)
+
+
+def common_level(y: Floats) -> Any:
+    """The number nearest to 0 within the range of the readings; (G, 1) for a batch."""
+    batch = y.ndim > 1
+    return np.clip(0.0, y.min(axis=-1, keepdims=batch), y.max(axis=-1, keepdims=batch))
+
+
+def _reduce(curve: Curve, x: Floats, y: Floats, sigma: Floats | None) -> Reduced:
     if y.ndim > 1:
         return _batch(curve, x, y, sigma)
     if sigma is not None and sigma.ndim == 2:

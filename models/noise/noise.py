@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayescurve.models.arrays import Floats
-from bayescurve.models.noise.parts import Correlation, Even, Gaussian, Part, Size, Tails
+from bayescurve.models.noise.parts import Correlation, Even, Gaussian, Part, Size, Spread, Tails
 from bayescurve.models.noise.x_errors import XErrors
 from bayescurve.models.parameters import Parameter, Values
 
@@ -16,6 +15,7 @@ class Noise:
     """See `parts` for the equation.
 
     `variance` is the common factor: 1/β, or 1 for sigmas that are taken as stated. None learns it.
+    `rounding` is the variance of the rounding of a reading, in the same units.
     """
 
     variance: float | None = None
@@ -23,6 +23,7 @@ class Noise:
     size: Size = field(default_factory=Even)
     correlation: Correlation | None = None
     x_errors: XErrors | None = None
+    rounding: float = 0.0
 
     def having(self, *parts: Part) -> Self:
         """With each of these in place of the part of its kind."""
@@ -65,21 +66,6 @@ class Noise:
         features = self.size.features(v, sigma, xp)
         return sigma * xp.exp(self.size.log_factor(features, curve, values, xp) / 2)
 
-    def of_mean(self, count: int, values: Values, components: int) -> tuple[Any, Floats | None]:
-        """The noise on the mean of `count` readings at one x, in each of S `components`.
-
-        Returns the (S,) factor on a reading's variance, and the degrees of freedom of a Student-t
-        or None for a Gaussian. Correlated noise is the same for all those readings.
-        """
-        count = 1 if self.correlation else count
-        if not self.tails.heavy:
-            return 1 / count, None
-        if count == 1 and (dof := self.tails.dof(values)) is not None:
-            return 1.0, dof[:, 0]
-        # A mean of heavy-tailed values is Gaussian only given their precisions, so those are drawn.
-        drawn, rng = min(count, 256), np.random.default_rng(0)
-        total = (1 / self.tails.precisions(rng, values, (components, drawn))).sum(axis=1)
-        # Beyond those drawn, the sum grows as a stable law's does.
-        dof = self.tails.dof(values)
-        growth = 1.0 if dof is None else np.maximum(1, 2 / dof[:, 0])
-        return total * (count / drawn) ** growth / count**2, None
+    def of_mean(self, count: int, values: Values) -> Spread:
+        """The noise on the mean of `count` readings at one x. Correlated noise is one for all."""
+        return self.tails.spread(1 if self.correlation else count, values)

@@ -12,7 +12,7 @@ Rows run along the last axis of every array. `v` is x after any transform, and `
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from bayescurve.models.densities import log_normal
 from bayescurve.models.kinds import Kind
 from bayescurve.models.parameters import Parameter, Values
 from bayescurve.models.rows import Rows
+
+MOST_DRAWN, LEAST_DRAWS = 256, 1000  # readings in one mean, and such means
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,33 +56,66 @@ class Part(Kind):
         return ""
 
 
+class Spread(NamedTuple):
+    """Noise of unit scale as a mixture of K parts, in each of S components: (S, K) or (K,).
+
+    `dof` is None where the parts are as Gaussian as the component is.
+    """
+
+    weight: Any
+    loc: Any
+    scale: Any
+    dof: Any
+
+
 class Tails(Part, ABC):
-    """A Gaussian whose precision has a random factor ω for each row."""
+    """The shape of the innovations. `heavy` ones are Gaussian given a precision ω for each row."""
 
     slot = "tails"
     heavy: ClassVar[bool] = True
     reducible = False
 
     @abstractmethod
-    def log_density(self, squares: Any, values: Values, xp: Any) -> Any:
-        """Of innovations, given their squares."""
+    def log_density(self, miss: Any, precision: Any, values: Values, xp: Any) -> Any:
+        """Of the innovations miss · √precision."""
 
     @abstractmethod
+    def distribution(self, pm: Any, mu: Any, sigma: Any, values: Values) -> tuple[Any, ...]:
+        """The PyMC class, its keywords, and then any arguments that it takes by position."""
+
     def weights(self, squares: Floats, values: Values) -> Floats:
-        """The mean of ω given each innovation: the row's weight in least squares."""
+        """The mean of ω given the square of each innovation: the row's weight in least squares."""
+        return np.ones_like(squares)
 
-    @abstractmethod
     def precisions(
         self, rng: np.random.Generator, values: Values, size: Any, squares: Floats | None = None
     ) -> Floats:
         """Draws of ω, given the innovations if their squares are known."""
+        return np.broadcast_to(1.0, size)
 
-    @abstractmethod
-    def distribution(self, pm: Any, values: Values) -> tuple[Any, dict[str, Any]]:
-        """The PyMC class, which takes `mu` and `sigma`, and its further arguments."""
+    def draws(self, rng: np.random.Generator, values: Values, size: Any) -> Floats:
+        """Of the innovations."""
+        return np.asarray(rng.standard_normal(size) / np.sqrt(self.precisions(rng, values, size)))
+
+    def spread(self, count: int, values: Values) -> Spread:
+        """Of the mean of `count` innovations."""
+        return self._drawn(count, values)
+
+    def _drawn(self, count: int, values: Values, growth: Any = 1.0) -> Spread:
+        """Such a mean is Gaussian given the precisions, so those are drawn."""
+        components, drawn = len(next(iter(values.values()))), min(count, MOST_DRAWN)
+        each = -(-LEAST_DRAWS // components)
+        own = {name: value[:, None] for name, value in values.items()}
+        omega = self.precisions(np.random.default_rng(0), own, (components, each, drawn))
+        total = (1 / omega).sum(axis=-1) * (count / drawn) ** growth
+        return Spread(np.full(each, 1 / each), 0.0, np.sqrt(total) / count, None)
+
+    def deviates(self, e: Any, values: Values, xp: Any = np) -> Any:
+        """Innovations on a scale where they are symmetric."""
+        return e
 
     def dof(self, values: Values) -> Floats | None:
-        """The degrees of freedom, if this is a Student-t. Otherwise bands rest on draws of ω."""
+        """The degrees of freedom, if the bulk is a Student-t."""
         return None
 
     def information(self, values: Values) -> float:
@@ -102,19 +137,14 @@ class Gaussian(Tails):
     heavy = False
     reducible = True
 
-    def log_density(self, squares: Any, values: Values, xp: Any) -> Any:
-        return log_normal(squares)
+    def log_density(self, miss: Any, precision: Any, values: Values, xp: Any) -> Any:
+        return log_normal(miss**2 * precision)
 
-    def weights(self, squares: Floats, values: Values) -> Floats:
-        return np.ones_like(squares)
+    def distribution(self, pm: Any, mu: Any, sigma: Any, values: Values) -> tuple[Any, ...]:
+        return pm.Normal, {"mu": mu, "sigma": sigma}
 
-    def precisions(
-        self, rng: np.random.Generator, values: Values, size: Any, squares: Floats | None = None
-    ) -> Floats:
-        return np.broadcast_to(1.0, size)
-
-    def distribution(self, pm: Any, values: Values) -> tuple[Any, dict[str, Any]]:
-        return pm.Normal, {}
+    def spread(self, count: int, values: Values) -> Spread:
+        return Spread(np.ones(1), 0.0, np.full(1, count**-0.5), None)
 
 
 class Size(Part):

@@ -13,10 +13,11 @@ def apartness(y: Floats, sd: Floats) -> Floats:
 
     A row is foretold from the two before it, the two after it, and the two beside it. An outlier
     is far from all three guesses, whereas its neighbour and the side of a step are close to one.
+    The guess from both sides misses by half the second difference, and the others by all of it.
     """
     bend = np.abs(np.diff(y, 2))
     distance = np.full((3, len(y)), np.inf)
-    distance[0, 2:], distance[1, :-2], distance[2, 1:-1] = bend, bend, bend
+    distance[0, 2:], distance[1, :-2], distance[2, 1:-1] = 2 * bend, 2 * bend, bend
     blocks = np.array_split(np.pad(bend, 1, "edge") / sd, max(1, len(y) // LOCAL))
     usual = np.repeat([np.median(own) for own in blocks], [len(own) for own in blocks])
     usual = np.maximum(usual / special.ndtri(0.75), 1e-12 * np.abs(y / sd).max() + 1e-300)

@@ -132,7 +132,10 @@ class Average(Posterior):
             own = self.source == member
             scale = None if curve.scale is None else curve.scale[:, own]
             readings.append(part.reading(Mixture(part.weight, curve.loc[:, own], scale), x, sigma))
-        return self._mixture(readings)
+        weight = [share * own.weight for share, own in zip(self.shares, readings, strict=True)]
+        dof = [np.broadcast_to(own.dof, own.weight.shape) for own in readings]
+        loc, scale = ([getattr(own, name) for own in readings] for name in ("loc", "scale"))
+        return Mixture(np.hstack(weight), np.hstack(loc), np.hstack(scale), np.hstack(dof))
 
     def even_draws(self, seed: int) -> Self:
         counts = np.diff(np.round(np.cumsum(self.shares) * EVEN_DRAWS), prepend=0).astype(int)

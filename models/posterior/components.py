@@ -14,6 +14,7 @@ from bayescurve.models.errors import InputError
 from bayescurve.models.linear.compress import thin
 from bayescurve.models.model import Model
 from bayescurve.models.noise.noise import Noise
+from bayescurve.models.noise.parts import Spread
 from bayescurve.models.parameters import Values
 from bayescurve.models.posterior.mixture import Mixture
 from bayescurve.models.posterior.posterior import Posterior
@@ -186,14 +187,18 @@ class Components(Posterior):
         return np.asarray(np.sqrt(self.variance)[..., None, :] * self.noise_factor(x, sigma).mT)
 
     @cached_property
-    def _of_mean(self) -> tuple[Any, Floats | None]:
-        return self.model.noise.of_mean(self.readings, self.values, len(self.weight))
+    def _of_mean(self) -> Spread:
+        return self.model.noise.of_mean(self.readings, self.values)
 
     def reading(self, curve: Mixture, x: Floats, sigma: Floats) -> Mixture:
-        factor, dof = self._of_mean
-        noise = self.noise_sd(x, sigma) * np.sqrt(factor)
-        scale = noise if curve.scale is None else np.sqrt(curve.scale**2 + noise**2)
-        return Mixture(self.weight, curve.loc, scale, self.dof if dof is None else dof)
+        """Each component is split into the parts of its noise."""
+        parts, sd = self._of_mean, self.noise_sd(x, sigma)[..., None]
+        weight, scale = self.weight[..., None] * parts.weight, sd * parts.scale
+        if curve.scale is not None:
+            scale = np.sqrt(curve.scale[..., None] ** 2 + scale**2)
+        loc, scale = np.broadcast_arrays(curve.loc[..., None] + sd * parts.loc, scale)
+        weight, loc, scale = (own.reshape(*own.shape[:-2], -1) for own in (weight, loc, scale))
+        return Mixture(weight, loc, scale, self.dof if parts.dof is None else parts.dof.ravel())
 
     def with_known_noise(self) -> Self:
         """The same curve, with readings whose noise is exactly their stated sigma.

@@ -9,13 +9,15 @@ from typing import Any
 
 from bayescurve.models.arrays import EPS
 
+ROUNDED_ROWS = 2  # the prior on β knows of the rounding of the readings as if from so many rows
 ALPHA_SHAPE = 0.5
 ALPHA_RATE = 0.5  # in units of s²
 
 
-def rounding_error(norm: Any) -> Any:
-    """s₀ for readings of Euclidean length `norm`; positive even where every reading is zero.
+def rounding_error(reduced: Any, whole: Any) -> Any:
+    """s₀, from the Euclidean length of the readings as they were `reduced`, and as they are.
 
     The factor keeps the rounding of the fit itself, which has structure, from passing for signal.
+    s₀ is positive even where every reading is zero.
     """
-    return 32 * EPS * (norm + (norm == 0))
+    return EPS * (32 * (reduced + (reduced + whole == 0)) + whole)

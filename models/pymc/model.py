@@ -90,7 +90,7 @@ def _first_guess(curve: Curve, prior: Prior, noise: Noise, rows: Rows) -> Guide:
     parameters = curve.parameters() + noise.parameters()
     values = values_at(parameters, np.zeros(total_size(parameters)))
     reduced = reduce_given(curve, noise, rows, values, rows.y)
-    problem = pose(curve.given(values), prior, reduced, noise.variance)
+    problem = pose(curve.given(values), prior, reduced, noise.variance, noise.rounding)
     nodes, spectrum, units = integrate(problem)[0], problem.spectrum, problem.units
     mass, orders = nodes.weight.sum(axis=0), spectrum.order[nodes.chosen]
     order = int(np.bincount(orders, mass).argmax())
@@ -189,20 +189,24 @@ def _readings(
         return
     stated = priors.double(1.0) if rows.sigma is None else _column("sigma", rows.sigma)
     sd = pt.sqrt(variance * noise.factor(v, stated, mean, values, pt) ** 2 + from_x)
-    family, shape = noise.tails.distribution(pm, values)
     if noise.correlation is None:
-        family("t", mu=mean, sigma=sd, **shape, **observed)
+        family, keywords, *arguments = noise.tails.distribution(pm, mean, sd + 0 * mean, values)
+        family("t", *arguments, **keywords, **observed)
         return
     # As in `along_x`, ties go by y. New rows have no y, and may take any order among their ties.
     by_y = pt.argsort(pt.as_tensor(rows.y)[pt.arange(v.shape[0]) % rows.n], stable=True)
     by_x = by_y[pt.argsort(v[by_y], stable=True)]
     rho, fresh = noise.correlation.memory(pt.diff(v[by_x]), values, pt)
 
-    def innovation(size: Any, *arguments: Any) -> Any:
-        return family.dist(mu=0, sigma=1, size=size, **dict(zip(shape, arguments, strict=True)))
+    shape = {own.name: values[own.name] for own in noise.tails.parameters()}
+
+    def innovation(like: Any, *shaping: Any) -> Any:
+        own, zeros = dict(zip(shape, shaping, strict=True)), pt.zeros_like(like)
+        family, keywords, *arguments = noise.tails.distribution(pm, zeros, zeros + 1, own)
+        return family.dist(*arguments, **keywords, size=like.shape)
 
     def draw(mean: Any, sd: Any, by_x: Any, rho: Any, fresh: Any, *rest: Any) -> Any:
-        new = pt.sqrt(fresh) * innovation(mean.shape, *rest[:-1])
+        new = pt.sqrt(fresh) * innovation(mean, *rest[:-1])
         e = pytensor.scan(
             lambda rho, new, before: rho * before + new,
             [rho, new],
@@ -214,7 +218,7 @@ def _readings(
     def log_density(t: Any, mean: Any, sd: Any, by_x: Any, rho: Any, fresh: Any, *rest: Any) -> Any:
         """Of each reading given the one before it in x."""
         new = innovations(((t - mean) / sd)[by_x], rho, fresh, pt)
-        return (pm.logp(innovation(None, *rest), new) - pt.log(fresh) / 2)[
+        return (pm.logp(innovation(mean, *rest), new) - pt.log(fresh) / 2)[
             pt.argsort(by_x)
         ] - pt.log(sd)
 

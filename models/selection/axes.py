@@ -4,7 +4,7 @@ A uniform point of the cube is a draw from the family's prior.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -67,16 +67,18 @@ def log_affinity(curve: Curve, design: Design) -> Any:
     return SPACING_POWER * np.maximum(entropy(curve.warp(levels)) - entropy(levels), 0.0)
 
 
-def every_family(design: Design, x: Floats, y: Floats, root: Floats) -> Iterator[Family]:
-    """For rows in order of x, and the square roots of their weights."""
-    pursuit = Pursuit(design, x, y, root)
-    yield from _smooth(design)
-    yield from (Family(partial(replace, own), (), share) for own, share in pursuit.curves())
-    yield from _cycles(design, x, pursuit.off_trend[1] * root)
-    yield from _jumps(design, x, y)
+def single(curve: Curve, probability: float) -> Family:
+    return Family(lambda: curve, (), probability)
 
 
-def _smooth(design: Design) -> Iterator[Family]:
+def smooth(pursuit: Pursuit) -> Iterator[Family]:
+    """All but the plain polynomial and the features, for the rows that `pursuit` has."""
+    yield from _stretched(pursuit.design)
+    yield from _cycles(pursuit.design, pursuit.x, pursuit.off_trend[1] * pursuit.root)
+    yield from _jumps(pursuit.design, pursuit.x, pursuit.y)
+
+
+def _stretched(design: Design) -> Iterator[Family]:
     def at_an_end(bend: str, is_upper: bool, q: Any) -> Curve:
         return _warped(design, bend, design.near_an_end(is_upper, q))
 
@@ -98,7 +100,7 @@ def _smooth(design: Design) -> Iterator[Family]:
     yield Family(ripples, (6, 2), CURVES["ripples"])
     if len(design.levels) >= LEAST_SPLINE_LEVELS:
         order = Spline.usual_order(len(design.levels))
-        yield Family(partial(Spline, design.lower, design.upper, order), (), CURVES["spline"])
+        yield single(Spline(design.lower, design.upper, order), CURVES["spline"])
 
 
 def _jumps(design: Design, x: Floats, y: Floats) -> Iterator[Family]:
@@ -150,4 +152,4 @@ def _cycles(design: Design, x: Floats, residuals: Floats) -> Iterator[Family]:
 
 def known_cycle(design: Design, period: float) -> Iterator[Family]:
     for trend in TRENDS:
-        yield Family(partial(_seasonal, design, period, trend, period), (), 1 / len(TRENDS))
+        yield single(_seasonal(design, period, trend, period), 1 / len(TRENDS))

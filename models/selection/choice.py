@@ -7,29 +7,29 @@ pairs. Noises are tried singly, and the best is then extended by one departure a
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import USUAL_ORDER, Curve
 from bayescurve.models.curves.polynomial import Polynomial
-from bayescurve.models.densities import normalise
 from bayescurve.models.engines.approximation import GaussianFit, without_outliers
 from bayescurve.models.engines.task import Task
 from bayescurve.models.errors import InputError
+from bayescurve.models.linear.quadrature import FULL, Accuracy
 from bayescurve.models.model import Model
 from bayescurve.models.noise.parts import Part
 from bayescurve.models.priors.weights import Smooth
 from bayescurve.models.rows import Rows
 from bayescurve.models.selection.alternatives import with_noise, with_usual_orders
-from bayescurve.models.selection.odds import CURVES, NOISES
-from bayescurve.models.selection.search import Found, Search
-from bayescurve.models.selection.skew import leans, shows_noise
+from bayescurve.models.selection.odds import NOISES
+from bayescurve.models.selection.search import Cell, Search, best_of, total_score
 
 LEAST_ROWS = 8  # on fewer, no noise can be told from another
 LEAST_LEVELS = 4  # of x, for an axis to be learned
 HOPE = 3.0  # a noise that trails by more nats than this gets no search of its own
-DEPTH = 12.0  # curves that trail by more under the best one's row weights get none of their own
+CLOSE = 8.0  # curves that trail by fewer nats get row weights of their own
 GAIN = 2.0  # a search that gains fewer nats is the last
 
 
@@ -42,48 +42,88 @@ class Freedom:
     period: float | None = None
 
 
+class Entry(NamedTuple):
+    """A curve, and its log posterior odds together with some noise."""
+
+    curve: Curve
+    score: float
+
+
 @dataclass(frozen=True, eq=False)
 class Account:
-    """One noise with all its curves: the given one, and any that were `found`, led by `top`.
+    """One noise, with the curve that was `given` or else with the `groups` that a search found.
 
-    The search weighs all curves under one weighting of the rows. The noise's own evidence is
-    worked out for the likelier of `given` and `top`, and carried over to the rest, unless the
-    account is `thorough` and the other one is close.
+    A search weighs its curves under one weighting of the rows, which favours those like the curve
+    that gave the weights. So the noise's own evidence is worked out for the best curve of a group,
+    and carried over to the others. Unless `thorough`, that is done for the leading group alone.
     """
 
     names: tuple[str, ...]
     given: Task
-    found: Found | None = None
-    top: Task | None = None
+    groups: tuple[list[Cell], ...] = ()
+    start: GaussianFit | None = None
     thorough: bool = True
 
+    def task(self, curve: Curve, start: GaussianFit | None, accuracy: Accuracy = FULL) -> Task:
+        given = self.given
+        if curve == given.model.curve:
+            return given
+        return Task(on(given.model, curve), given.rows, given.log_prior, accuracy, start)
+
     @cached_property
-    def scores(self) -> Floats:
-        """The log posterior odds of the given curve, and then of each cell."""
-        if self.found is None or self.top is None:
-            return np.array([self.given.rough_score])
-        plain = self.given.log_prior - self.top.log_prior + self.found.plain
-        others = np.array([cell.score for cell in self.found.cells])
-        lead = plain - normalise(others)[1]
-        both = self.thorough and np.isfinite(lead) and (abs(lead) < DEPTH or not self.names)
-        shifts = [self.given.rough_score - plain] if both or lead > 0 else []
-        if both or lead <= 0:
-            shifts.append(self.top.rough_score - self.found.top.log_evidence)
-        return np.append(plain + shifts[0], others + shifts[-1])
+    def _leaders(self) -> dict[int, Task]:
+        """By group: those of the leading one, of any stiffer one, and of any that is close."""
+        totals = np.array([total_score(group) for group in self.groups])
+        lead = int(totals.argmax())
+        others = (j for j, total in enumerate(totals) if j < lead or total > totals[lead] - CLOSE)
+        chosen = [lead, *others] if self.thorough else [lead]
+        return {j: self.task(best_of(self.groups[j]).curve, self.start) for j in chosen}
+
+    @cached_property
+    def _shifts(self) -> list[float]:
+        """From the scores of each group's cells to log posterior odds."""
+        shifts = {
+            j: task.rough_score - best_of(self.groups[j]).log_evidence
+            for j, task in self._leaders.items()
+        }
+        return [shifts.get(j, next(iter(shifts.values()))) for j in range(len(self.groups))]
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        if not self.groups:
+            return [Entry(self.given.model.curve, self.given.rough_score)]
+        pairs = zip(self.groups, self._shifts, strict=True)
+        return [Entry(cell.curve, cell.score + shift) for group, shift in pairs for cell in group]
+
+    @cached_property
+    def _totals(self) -> list[float]:
+        if not self.groups:
+            return [self.given.rough_score]
+        return [
+            total_score(own) + shift for own, shift in zip(self.groups, self._shifts, strict=True)
+        ]
 
     @property
     def score(self) -> float:
-        return float(normalise(self.scores)[1])
+        return float(np.logaddexp.reduce(self._totals))
 
     @property
     def best(self) -> Task:
-        is_plain = self.scores[0] > self.score - np.log(2)
-        return self.given if is_plain or self.top is None else self.top
+        if not self.groups:
+            return self.given
+        return self._leaders[max(self._leaders, key=self._totals.__getitem__)]
+
+    def member(self, curve: Curve, accuracy: Accuracy) -> Task:
+        """The task of one of the `entries`."""
+        tasks = self._leaders.values() if self.groups else [self.given]
+        known = (task for task in tasks if task.model.curve == curve)
+        return next(known, None) or self.task(curve, self.best.fit, accuracy)
 
 
 def weigh(model: Model, rows: Rows, freedom: Freedom) -> tuple[list[Account], dict[str, float]]:
     """The accounts of rows that are in order of x, and the log odds of each noise over Gaussian."""
     freedom = replace(freedom, curve=freedom.curve and _has_room(rows, freedom))
+    model = _with_rounding(model, rows)
     if not freedom.noise or rows.n < LEAST_ROWS:
         return [_account(model, rows, freedom, ())], {}
     if freedom.curve and model.noise.learns_beta:
@@ -129,9 +169,8 @@ def _all_noises(model: Model, rows: Rows, freedom: Freedom, sizes: bool = True) 
         for name in NOISES:
             if Part.kinds[name].slot not in taken and suits(name, model, rows):
                 bar = _likeliest(accounts).score
-                own = _account(model, rows, freedom, (*parent.names, name), parent, bar)
-                accounts += [own] * (not leans(own.best))
-        if _likeliest(accounts) is parent or not shows_noise(_likeliest(accounts).best):
+                accounts.append(_account(model, rows, freedom, (*parent.names, name), parent, bar))
+        if _likeliest(accounts) is parent or not _shows_noise(_likeliest(accounts).best):
             return accounts
         parent = _likeliest(accounts)
 
@@ -141,6 +180,34 @@ def _only_rounding_is_left(task: Task) -> bool:
     is_exact = problem.spectrum.rss < 1e4 * problem.units.precisions.s0**2
     sizes = np.array([task.model.curve.count(order) for order in problem.spectrum.order])
     return bool((is_exact & (task.rows.n > sizes + 2)).any())
+
+
+def _shows_noise(task: Task) -> bool:
+    """Whether the bulk of the residuals is more than the rounding of the readings."""
+    fit = task.fit
+    miss = (task.rows.y - fit.moments[0] @ fit.columns) / task.rows.sd
+    return bool(np.median(miss**2) > fit.likelihood.floor)
+
+
+def _with_rounding(model: Model, rows: Rows) -> Model:
+    """A rounded reading has a probability and not a density, so meeting a few proves little.
+
+    Only a curve that meets several more than it has terms shows that the readings are exact.
+    """
+    step = last_digit(rows.y)
+    if not step or not model.noise.learns_beta or _only_rounding_is_left(Task(model, rows)):
+        return model
+    rounding = float(np.mean((step / rows.sd) ** 2) / 12)
+    return replace(model, noise=replace(model.noise, rounding=rounding))
+
+
+def last_digit(y: Floats) -> float:
+    """The place value of the last digit that the readings show, or 0 if they are not rounded."""
+    for decimals in range(int(11 - np.log10(np.abs(y).max() + 1e-290))):
+        scaled = y * 10.0**decimals
+        if (np.abs(scaled - scaled.round()) <= 1e-12 * np.abs(scaled)).all():
+            return 10.0**-decimals
+    return 0.0
 
 
 def suits(name: str, model: Model, rows: Rows) -> bool:
@@ -167,33 +234,32 @@ def _account(
     log_odds = float(np.log([NOISES[name] for name in names]).sum())
     noisy = with_noise(model, rows, *names)
     noisy = with_usual_orders(noisy, rows) if names else noisy
+    given = Task(noisy, rows, log_odds)
     if not freedom.curve:
-        return Account(names, Task(noisy, rows, log_odds))
-    share = -np.inf if freedom.period else np.log(CURVES["polynomial"])
-    given = Task(noisy, rows, log_odds + share)
+        return Account(names, given)
 
-    def along(found: Found, start: GaussianFit | None, thorough: bool = True) -> Account:
-        top = Task(on(noisy, found.top.curve), rows, log_odds, start=start)
-        return Account(names, given, found, top, thorough)
+    def searched(fit: GaussianFit, start: GaussianFit | None) -> Account:
+        groups = Search(fit, rows.x, noisy.curve).run(freedom.period)
+        return Account(names, given, tuple(groups), start)
 
-    def search(fit: GaussianFit) -> Found:
-        return Search(fit, rows.x, noisy.curve).run(freedom.period)
-
-    if parent is None or parent.found is None:
-        first = given.first_fit
-        resistant = without_outliers(first, rows) if noisy.noise.tails.heavy else None
-        account = along(search(resistant or first), None)
-    elif Part.kinds[names[-1]].slot == "tails" and (
-        resistant := without_outliers(given.first_fit, rows)
-    ):
-        account = along(search(resistant), None, thorough=False)
+    # Heavy tails and correlation can stand in for detail of the curve, so stiffer ones may now win.
+    is_new = (noisy.noise.tails.heavy or noisy.noise.correlation) and (
+        parent is None or Part.kinds[names[-1]].slot != "size"
+    )
+    resistant = None
+    if is_new and noisy.noise.tails.heavy and not (parent and parent.given.model.noise.tails.heavy):
+        resistant = without_outliers(
+            given.first_fit, rows, parent.best.fit.leverage if parent else 0
+        )
+    if resistant is not None or parent is None:
+        account = searched(resistant or given.first_fit, resistant)
     else:
-        account = along(parent.found, parent.best.fit if parent.names else None, thorough=False)
+        start = parent.best.fit if parent.names else None
+        account = Account(names, given, parent.groups, start, thorough=bool(is_new))
     for _ in range(2 * bool(noisy.parameters())):
         if account.score < bar - HOPE:
             break
-        guide = account.best.fit
-        before, account = account, along(search(guide), guide)
+        before, account = account, searched(account.best.fit, account.best.fit)
         if account.score < before.score + GAIN:
             return account if account.score > before.score - GAIN else before
     return account

@@ -13,7 +13,7 @@ from bayescurve.models.engines.engine import Engine
 from bayescurve.models.engines.fast import Fast
 from bayescurve.models.engines.task import Task
 from bayescurve.models.linear.compress import thin
-from bayescurve.models.linear.quadrature import Accuracy
+from bayescurve.models.linear.quadrature import FULL, Accuracy
 from bayescurve.models.model import Model
 from bayescurve.models.posterior.solution import Solution, average
 from bayescurve.models.rows import Rows
@@ -21,6 +21,7 @@ from bayescurve.models.sample import MOST_ROWS, in_order, representative
 from bayescurve.models.selection.alternatives import with_noise
 from bayescurve.models.selection.choice import Account, Freedom, on, suits, weigh
 from bayescurve.models.selection.odds import NOISES
+from bayescurve.models.selection.search import total_prior
 from bayescurve.models.threads import serial_blas
 
 MOST_MODELS = 8
@@ -75,21 +76,27 @@ def solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome
         return _by_sample(model, rows, freedom, engine)
     with serial_blas():
         accounts, odds = weigh(model, in_order(rows), freedom)
-    places = [(account, j) for account in accounts for j in range(len(account.scores))]
-    shares, log_total = normalise(np.concatenate([account.scores for account in accounts]))
-    kinds = [_kind(account, j) for account, j in places]
+    places = [(account, entry.curve) for account in accounts for entry in account.entries]
+    scores = [entry.score for account in accounts for entry in account.entries]
+    shares, log_total = normalise(np.array(scores))
+    kinds = [(curve.words, account.given.model.noise.name) for account, curve in places]
     alternatives = _table(kinds, shares)
     matters = {own[:2] for own in alternatives if own.probability >= NEGLIGIBLE}
     shares = shares * [kind in matters for kind in kinds]
 
-    best = _likeliest_of(alternatives[0][1], kinds, shares, [j == 0 for _, j in places])
+    best = _likeliest_of(
+        alternatives[0][1],
+        kinds,
+        shares,
+        [curve == account.given.model.curve for account, curve in places],
+    )
     rest = np.where(np.arange(len(shares)) == best, 0.0, shares)
     count = min(np.ceil(rest.sum() / GRAIN), MOST_MODELS - 1)
     kept = thin(rest / rest.sum(), count, 0.0)[0] * rest.sum() if rest.any() else rest
     others: list[int] = np.flatnonzero(kept).tolist()
     others.sort(key=lambda j: (kinds[j][1] != kinds[best][1], -kept[j]))
     tasks, shares = (
-        [_task(*places[j]) for j in (best, *others)],
+        [places[j][0].member(places[j][1], FULL if j == best else MINOR) for j in (best, *others)],
         np.append(shares[best], kept[others]),
     )
     log_evidence = _evidence(accounts, log_total)
@@ -109,19 +116,10 @@ def _likeliest_of(noise: str, kinds: list[tuple[str, str]], shares: Floats, plai
 def _evidence(accounts: list[Account], log_total: Any) -> float | None:
     """Of all that was weighed, under its prior odds. That of a lone model is left to the engine."""
     first = accounts[0]
-    noises = 1 + sum(NOISES.values()) if len(accounts) > 1 else None
-    if first.top is None or first.found is None:
-        return noises and float(log_total - np.log(noises))
-    return float(
-        log_total - np.log((noises or np.exp(first.top.log_prior)) * first.found.total_prior)
-    )
-
-
-def _kind(account: Account, j: int) -> tuple[str, str]:
-    model = account.given.model
-    return (
-        account.found.cells[j - 1].curve if j and account.found else model.curve
-    ).words, model.noise.name
+    if len(accounts) == 1 and not first.groups:
+        return None
+    noises = 1 + sum(NOISES.values()) if len(accounts) > 1 else np.exp(first.given.log_prior)
+    return float(log_total - np.log(noises * total_prior([c for own in first.groups for c in own])))
 
 
 def _table(kinds: list[tuple[str, str]], shares: Floats) -> tuple[Alternative, ...]:
@@ -130,15 +128,6 @@ def _table(kinds: list[tuple[str, str]], shares: Floats) -> tuple[Alternative, .
         totals[kind] += share
     ranked = sorted(totals, key=totals.__getitem__, reverse=True)
     return tuple(Alternative(*kind, totals[kind]) for kind in ranked)
-
-
-def _task(account: Account, j: int) -> Task:
-    if not j or account.top is None or account.found is None:
-        return account.given
-    top, curve = account.top, account.found.cells[j - 1].curve
-    if curve == top.model.curve:
-        return top
-    return Task(on(top.model, curve), top.rows, accuracy=MINOR, start=account.best.fit)
 
 
 def _by_sample(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome:

@@ -18,4 +18,4 @@ FURTHER_FEATURE = 0.3
 # An axis gains this power of the ratio by which it evens out the steps between the readings.
 SPACING_POWER = 3.0
 # The odds of each departure from Gaussian noise. Those of a combination multiply.
-NOISES = {"robust": 0.04, "proportional": 0.05, "varying": 0.01, "correlated": 0.01}
+NOISES = {"robust": 0.08, "skewed": 0.01, "proportional": 0.05, "varying": 0.01, "correlated": 0.01}

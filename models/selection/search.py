@@ -4,6 +4,7 @@ Each family is integrated over its cube by the midpoint rule, and the cells that
 posterior are cut in three along every side until none stands out.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -19,6 +20,8 @@ from bayescurve.models.linear.reduction import Reduced, tables
 from bayescurve.models.selection import axes
 from bayescurve.models.selection.axes import Family
 from bayescurve.models.selection.design import Design
+from bayescurve.models.selection.odds import CURVES
+from bayescurve.models.selection.pursuit import Pursuit
 
 ROUGH = Accuracy(depth=6.0, nodes=4)
 ROUNDS, CUT = 8, 2  # of refinement, and the cells that are cut in each
@@ -48,27 +51,21 @@ class Cell:
         return self.log_prior + self.log_evidence
 
 
-@dataclass(frozen=True, eq=False)
-class Found:
-    """The log evidence for the plain polynomial, and cells for all other curves."""
+def total_score(cells: list[Cell]) -> float:
+    return float(np.logaddexp.reduce([cell.score for cell in cells]))
 
-    plain: float
-    cells: list[Cell]
 
-    @cached_property
-    def top(self) -> Cell:
-        """The best cell of the likeliest family."""
-        families: dict[Family, list[Cell]] = {}
-        for cell in self.cells:
-            families.setdefault(cell.family, []).append(cell)
-        own = max(families.values(), key=lambda own: np.logaddexp.reduce([c.score for c in own]))
-        return max(own, key=lambda cell: cell.log_evidence)
+def best_of(cells: list[Cell]) -> Cell:
+    """The best cell of the likeliest family."""
+    families: dict[Family, list[Cell]] = {}
+    for cell in cells:
+        families.setdefault(cell.family, []).append(cell)
+    return max(max(families.values(), key=total_score), key=lambda cell: cell.log_evidence)
 
-    @property
-    def total_prior(self) -> float:
-        """Of all curves. It exceeds 1 by what axes have gained from the spacing of x."""
-        gains = (np.exp(own.log_prior) * -np.expm1(-own.log_affinity) for own in self.cells)
-        return 1 + float(sum(gains))
+
+def total_prior(cells: list[Cell]) -> float:
+    """Of all curves. It exceeds 1 by what axes have gained from the spacing of x."""
+    return 1 + float(sum(np.exp(own.log_prior) * -np.expm1(-own.log_affinity) for own in cells))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,33 +80,38 @@ class Search:
     def design(self) -> Design:
         return Design(self.plain.lower, self.plain.upper, np.unique(self.x))
 
-    def run(self, period: float | None) -> Found:
-        """With a `period`, only cycles of that period are tried."""
-        plain = self._evidence(self.plain, 1).item()
+    def run(self, period: float | None) -> list[list[Cell]]:
+        """The cells in groups, from the stiffest curves to those that can follow single rows.
+
+        With a `period`, only cycles of that period are tried.
+        """
         if period is not None:
-            families = list(axes.known_cycle(self.design, period))
-        else:
-            weight = self.fit.weight / self.fit.variance
-            root = np.sqrt(weight / weight.max())
-            families = list(axes.every_family(self.design, self.x, self.fit.likelihood.y, root))
-        return Found(plain, self._refined([cell for own in families for cell in self._grid(own)]))
+            return [self._all(axes.known_cycle(self.design, period))]
+        weight = self.fit.weight / self.fit.variance
+        pursuit = Pursuit(
+            self.design, self.x, self.fit.likelihood.y, np.sqrt(weight / weight.max())
+        )
+        plain = self._all([axes.single(self.plain, CURVES["polynomial"])])
+        features = self._all(axes.single(*own) for own in pursuit.curves())
+        smooth = self._refined(self._all(axes.smooth(pursuit)), total_score(plain + features))
+        return [group for group in (plain, smooth, features) if group]
+
+    def _all(self, families: Iterable[Family]) -> list[Cell]:
+        return [cell for family in families for cell in self._grid(family)]
 
     def _grid(self, family: Family) -> list[Cell]:
         middles = np.array(list(product(*((np.arange(n) + 0.5) / n for n in family.cells))))
         return self._cells(family, middles, 1 / np.array(family.cells, float))
 
-    def _refined(self, cells: list[Cell]) -> list[Cell]:
+    def _refined(self, cells: list[Cell], rival: float) -> list[Cell]:
+        """`rival` is the score of all other curves, beside which these may not matter."""
         for _ in range(ROUNDS):
-            shares = normalise(np.array([cell.score for cell in cells]))[0]
-            # A single curve cannot be cut, and must not hide a family that would overtake it.
-            open_shares = shares * [len(cell.sides) > 0 for cell in cells]
-            if open_shares.sum() < 1e-12:
+            shares, total = normalise(np.array([cell.score for cell in cells]))
+            ranked = [j for j in np.argsort(-shares)[:CUT].tolist() if len(cells[j].sides)]
+            # A peak between the cells can be far higher than they are, the more so with many rows.
+            if not ranked or shares[ranked[0]] < STANDS_OUT or total < rival - len(self.x) / 2:
                 break
-            open_shares /= open_shares.sum()
-            if open_shares.max() < STANDS_OUT:
-                break
-            ranked = np.argsort(-open_shares)[:CUT].tolist()
-            chosen = [cells[j] for j in ranked if open_shares[j] > STANDS_OUT / 100]
+            chosen = [cells[j] for j in ranked if shares[j] > STANDS_OUT / 100]
             finer = [part for cell in chosen for part in self._cut(cell)]
             cells = [cell for cell in cells if cell not in chosen] + finer
         return cells
