@@ -1,0 +1,121 @@
+"""The door: keywords become a model and an engine here, and nothing below tests a string."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bayescurve import options
+from bayescurve.analysis.dataset import Dataset
+from bayescurve.inputs import MAX_DRAWS, whole
+from bayescurve.inputs.domain import choice
+from bayescurve.models.arrays import Floats
+from bayescurve.models.curves.curve import require_spread
+from bayescurve.models.engines.engine import Engine
+from bayescurve.models.engines.exact import Exact
+from bayescurve.models.engines.fast import Fast
+from bayescurve.models.engines.nuts import Nuts
+from bayescurve.models.errors import InputError
+from bayescurve.models.model import Model
+from bayescurve.models.noise.noise import Noise
+from bayescurve.models.rows import Rows
+from bayescurve.models.selection.alternatives import with_usual_orders
+from bayescurve.models.spelling import option
+from bayescurve.request.curve import curve_and_prior, curve_kind, leaves_curve_open, period_length
+from bayescurve.request.noise import known_variance, noise_kinds, with_asked_noise
+from bayescurve.request.record import recorded
+from bayescurve.request.values import is_auto
+
+__all__ = ["Request", "curve_kind", "noise_kinds", "request", "seed"]
+
+MAX_CHAINS = 64
+ENGINES: dict[str, type[Engine]] = {engine.name: engine for engine in (Nuts, Exact, Fast)}
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """What the keywords of `fit` amount to, for some data.
+
+    Attributes
+    ----------
+    rows
+        The data, with y on the scale `y_scale`.
+    open_curve, open_noise
+        Whether the data may choose another curve, or another noise, than the model's.
+    period
+        Of the cycles among which they choose, if it is given.
+    record
+        The keywords as plain values, for the report.
+    """
+
+    model: Model
+    engine: Engine
+    rows: Rows
+    y_scale: str | None
+    open_curve: bool
+    open_noise: bool
+    period: float | None
+    record: dict[str, Any]
+
+    def as_given(self) -> "Request":
+        """With nothing left for the data to choose."""
+        record = self.record | {"basis": self.model.curve.name}
+        return replace(self, open_curve=False, open_noise=False, record=record)
+
+
+def request(data: Dataset, keywords: Mapping[str, Any], ends: Floats | None = None) -> Request:
+    """Check all the keywords, alone and together. No option is ever silently ignored.
+
+    The curve spans `ends` if they are given, and those may then be a single x.
+    """
+    given = dict(keywords)
+    if given["prior"] is None:
+        given["prior"] = "smooth" if given["alpha"] is None else "ridge"
+    for name in options.OPTIONS:
+        if (allowed := options.choices(name)) and (given[name], options.OPTIONS[name].default) != (
+            None,
+            None,
+        ):
+            choice(given[name], option(name), allowed)
+    open_curve, period = is_auto(given["basis"]) and leaves_curve_open(data, given), None
+    record_basis = "auto" if open_curve else None
+    if open_curve and given["period"] is not None:
+        period, given["period"] = period_length(given["period"], data), None
+    if is_auto(given["basis"]):
+        given["basis"] = "polynomial" if given["period"] is None else "fourier"
+    curve, prior = curve_and_prior(data, given, data.x if ends is None else ends)
+    if ends is None:
+        require_spread(curve)
+    rows, engine = data.numbers.transformed(given["y_transform"]), _engine(given)
+    model = with_asked_noise(Model(curve, prior, Noise(known_variance(data, given))), rows, given)
+    if not engine.supports(model):
+        raise InputError(
+            f"{_named(model, given)} has no closed form: use {option('engine', 'nuts')}"
+        )
+    if given["max_order"] is None:
+        model = with_usual_orders(model, rows)
+    is_default = prior.has_shapes and not isinstance(engine, Exact) and given["beta"] is None
+    is_plain = not model.parameters() and model.noise.x_errors is None and not rows.has_covariance
+    open_noise = is_auto(given["noise"]) and is_default and is_plain
+    record = recorded(model, data, given, period or model.curve.cycle)
+    record["basis"] = record_basis or record["basis"]
+    return Request(
+        model, engine, rows, given["y_transform"], open_curve, open_noise, period, record
+    )
+
+
+def _named(model: Model, given: Mapping[str, Any]) -> str:
+    """The options that make a model one that only MCMC can solve."""
+    named = [option("basis", model.curve.name)] * bool(model.curve.parameters())
+    named += [option("noise", model.noise.name)] * bool(model.noise.departures)
+    named += [option("sigma_mode", "extra")] * model.noise.size.adds_scatter
+    return option("x_sigma") if model.noise.x_errors else " with ".join(named)
+
+
+def _engine(given: Mapping[str, Any]) -> Engine:
+    chains = whole(given["chains"], "chains", 1, MAX_CHAINS)
+    draws = whole(given["draws"], f"draws (for each of {chains} chains)", 10, MAX_DRAWS // chains)
+    return ENGINES[given["engine"]](draws, chains, seed(given), bool(given["progress"]))
+
+
+def seed(given: Mapping[str, Any]) -> int:
+    return whole(given["seed"], "seed", 0, 2**63 - 1)

@@ -1,0 +1,24 @@
+"""Small readers of keywords, shared by the parts of a request."""
+
+from typing import Any
+
+from bayescurve.inputs import LARGEST, positive
+from bayescurve.models.errors import InputError
+
+
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def refuse(conflicts: dict[str, Any]) -> None:
+    for message, found in conflicts.items():
+        if found:
+            raise InputError(message)
+
+
+def precision(value: Any, name: str) -> float | None:
+    if value is None:
+        return None
+    if not 1 / LARGEST <= positive(value, name) <= LARGEST:
+        raise InputError(f"{name} must lie between {1 / LARGEST:g} and {LARGEST:g}, not {value!r}")
+    return positive(value, name)
