@@ -2,22 +2,25 @@
 
 from bayescurve.analysis.dataset import Dataset
 from bayescurve.analysis.fitted import Fitted
+from bayescurve.models.engines.fast import weighs_rows
 from bayescurve.models.engines.task import Task
+from bayescurve.models.sample import MOST_ROWS
 from bayescurve.request import Request
 from bayescurve.result import Fit
 
 
 def solve(data: Dataset, asked: Request) -> Fit:
-    engine, record, odds = asked.engine, dict(asked.record), None
-    if asked.open_curve or asked.open_noise:
-        from bayescurve.models.selection import choice, comparison
+    model, rows, engine, record = asked.model, asked.rows, asked.engine, dict(asked.record)
+    is_open, is_large = asked.open_curve or asked.open_noise, rows.n > MOST_ROWS
+    needs_passes = rows.blocks is not None or (not engine.samples and weighs_rows(model))
+    if is_open or (is_large and needs_passes):
+        from bayescurve.models.selection import choice, comparison, large
 
         freedom = choice.Freedom(asked.open_curve, asked.open_noise, asked.period)
-        solution, engine, alternatives, odds = comparison.solve(
-            asked.model, asked.rows, freedom, engine
-        )
+        by_size = large.solve if is_large else comparison.solve
+        solution, engine, alternatives, odds = by_size(model, rows, freedom, engine)
     else:
-        solution, alternatives = engine.solve(Task(asked.model, asked.rows)), ()
+        solution, alternatives, odds = engine.solve(Task(model, rows)), (), None
     if solution.model.order is None and not asked.open_curve:
         record["max_order"] = solution.model.curve.order
     return Fit(Fitted(data, engine, solution, asked.y_scale, odds, record, alternatives))

@@ -1,12 +1,13 @@
 """The data as a model sees them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from bayescurve.models.arrays import Floats
-from bayescurve.models.linear.reduction import Streamed
+from bayescurve.models.linear.reduction import Streamed, Within
 from bayescurve.models.transforms import TRANSFORMS
 
 
@@ -24,6 +25,10 @@ class Rows:
         Σ ln |g′(y)|, which turns a density on the fitted scale into one of the user's y.
     streamed
         Where these rows are only a sample, the reduction of them all.
+    blocks
+        There, what reads them all again: it runs a job on each block, and joins the lists it gives.
+    within
+        Where these rows are the means of cells, what else the rows in those hold.
     """
 
     x: Floats
@@ -32,6 +37,8 @@ class Rows:
     x_sigma: Floats | None = None
     log_jacobian: Any = 0.0
     streamed: Streamed | None = None
+    blocks: "Callable[[Callable[[Rows], list[Any]]], list[Any]] | None" = None
+    within: Within | None = None
 
     def transformed(self, name: str | None) -> Self:
         """With y on another scale, and its sigmas carried there to first order."""

@@ -7,7 +7,7 @@ import numpy as np
 from bayescurve.models.noise.resistant import apartness
 from bayescurve.models.rows import Rows
 
-MOST_ROWS = 2000
+MOST_ROWS = 2000  # that are searched on as they are
 RUN = 4  # neighbours are taken together, so that they can show correlated noise
 MOST_OUTLIERS = 8
 
@@ -18,12 +18,15 @@ def in_order(rows: Rows) -> Rows:
     return replace(rows.take(by_x), log_jacobian=rows.log_jacobian)
 
 
-def representative(rows: Rows) -> Rows:
+def representative(rows: Rows, most: int = MOST_ROWS) -> Rows:
     """Short runs spread evenly along x, and the few rows that no Gaussian noise would give."""
+    if rows.n <= most:
+        return in_order(rows)
     if rows.x.ndim > 1:
-        return rows.take(np.random.default_rng(0).choice(rows.n, MOST_ROWS, replace=False))
+        worst = np.argsort(np.abs(rows.y - np.median(rows.y)))[-MOST_OUTLIERS:]
+        return rows.take(np.union1d(np.random.default_rng(0).choice(rows.n, most, False), worst))
     ordered = rows.take(np.argsort(rows.x, kind="stable"))
-    count = (MOST_ROWS - MOST_OUTLIERS) // RUN
+    count = (most - MOST_OUTLIERS) // RUN
     runs = np.linspace(0, rows.n - RUN, count).astype(int)[:, None] + np.arange(RUN)
     distance = apartness(ordered.y, ordered.sd)
     far = np.flatnonzero(distance > np.sqrt(2 * np.log(rows.n)))

@@ -12,6 +12,7 @@ from bayescurve.models.errors import InputError
 from bayescurve.progress import progress_bar
 from bayescurve.result import Fit
 from bayescurve.streams import streaming
+from bayescurve.streams.spool import Spool
 from bayescurve.streams.tally import Plan, Tally, merge, take
 from bayescurve.tables import Source, Table, is_large, read_blocks
 
@@ -53,12 +54,14 @@ def fit(
                 advance(done)
 
     def read(plan: Plan) -> Tally:
-        with closing(tallies(plan.options["seed"])) as parts:
+        with closing(tallies(plan.options["seed"])) as blocks:
+            parts = streaming.spooled(blocks, spool, plan)
             reduced = parts if client is None else _on_cluster(client, parts, plan)
             return streaming.gather(reduced, plan)
 
-    with cluster.joined(scheduler) as client:
-        return streaming.fit_rereadable(read, streaming.make_plan(keywords)), tuple(notes)
+    with cluster.joined(scheduler) as client, closing(Spool()) as spool:
+        fitted = streaming.fit_rereadable(read, streaming.make_plan(keywords), spool.map)
+    return fitted, tuple(notes)
 
 
 def _on_cluster(client: Any, parts: Iterable[Tally], plan: Plan) -> Iterator[Tally]:

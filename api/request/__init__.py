@@ -1,7 +1,7 @@
 """The door: keywords become a model and an engine here, and nothing below tests a string."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from bayescurve import options
@@ -56,11 +56,6 @@ class Request:
     period: float | None
     record: dict[str, Any]
 
-    def as_given(self) -> "Request":
-        """With nothing left for the data to choose."""
-        record = self.record | {"basis": self.model.curve.name}
-        return replace(self, open_curve=False, open_noise=False, record=record)
-
 
 def request(data: Dataset, keywords: Mapping[str, Any], ends: Floats | None = None) -> Request:
     """Check all the keywords, alone and together. No option is ever silently ignored.
@@ -93,7 +88,7 @@ def request(data: Dataset, keywords: Mapping[str, Any], ends: Floats | None = No
         )
     if given["max_order"] is None:
         model = with_usual_orders(model, rows)
-    is_default = prior.has_shapes and not isinstance(engine, Exact) and given["beta"] is None
+    is_default = prior.penalises and not isinstance(engine, Exact) and given["beta"] is None
     is_plain = not model.parameters() and model.noise.x_errors is None and not rows.has_covariance
     open_noise = is_auto(given["noise"]) and is_default and is_plain
     record = recorded(model, data, given, period or model.curve.cycle)

@@ -37,7 +37,7 @@ def leaves_curve_open(data: Dataset, given: Mapping[str, Any]) -> bool:
     implying = ("max_order", "powers", "x_transform", "alpha")
     is_free = is_auto(given["order"]) and all(given[name] is None for name in implying)
     rows = data.numbers
-    is_plain = rows.x.ndim == 1 and rows.x_sigma is None and rows.streamed is None
+    is_plain = rows.x.ndim == 1 and rows.x_sigma is None
     return is_free and is_plain and not rows.has_covariance and given["prior"] == "smooth"
 
 

@@ -56,8 +56,8 @@ def with_asked_noise(model: Model, rows: Rows, given: Mapping[str, Any]) -> Mode
     named, has_extra = x_sigma if has_errors else noise, given["sigma_mode"] == "extra"
     least = max([Part.least_rows, *(kind.least_rows for kind in kinds)])
     costs_rows = has_errors or not all(kind.reducible for kind in kinds)
-    by_row = not has_errors and all(kind.slot != "correlation" for kind in kinds)
-    most = np.inf if by_row and given["engine"] == Fast.name else MAX_SAMPLED_ROWS
+    most = np.inf if not has_errors and given["engine"] == Fast.name else MAX_SAMPLED_ROWS
+    beyond = f": use {option('engine', Fast.name)}" * (not has_errors and rows.n > most)
     refuse(
         {
             f"{option('x_prior')} is the prior on the true x, so it needs {x_sigma}": (
@@ -80,7 +80,7 @@ def with_asked_noise(model: Model, rows: Rows, given: Mapping[str, Any]) -> Mode
                 any(getattr(kind, "relative", False) for kind in kinds)
                 and not model.noise.learns_beta
             ),
-            f"{named} takes from {least} to {MAX_SAMPLED_ROWS:,} rows, not {rows.n:,}": (
+            f"{named} takes from {least} to {MAX_SAMPLED_ROWS:,} rows, not {rows.n:,}{beyond}": (
                 costs_rows and not least <= rows.n <= most
             ),
         }

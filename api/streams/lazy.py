@@ -1,6 +1,6 @@
 """`fit` on Dask collections: blocks are reduced where they lie, and merged in a tree."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate, batched
 from typing import Any
@@ -24,9 +24,10 @@ def fit_lazy(x: Any, y: Any, data: Any, sigma: Any, keywords: Mapping[str, Any])
     """Fit on whichever scheduler Dask is set to use. `keywords` are the rest of those of `fit`."""
     plan = make_plan(keywords)
     if is_lazy(data) and all(map(_is_name, (x, y))) and (_is_name(sigma) or _is_constant(sigma)):
-        return fit_rereadable(partial(_tally, _partitions(x, y, sigma, data), None), plan)
-    columns = [_look_up(column, data) for column in (x, y, sigma)]
-    return fit_rereadable(partial(_tally, *_blocks(columns)), plan)
+        blocks, starts = _partitions(x, y, sigma, data), None
+    else:
+        blocks, starts = _blocks([_look_up(column, data) for column in (x, y, sigma)])
+    return fit_rereadable(partial(_tally, blocks, starts), plan, partial(_again, blocks))
 
 
 def _is_name(key: Any) -> bool:
@@ -116,6 +117,13 @@ def _tally(blocks: list[Sequence[Any]], starts: Sequence[int] | None, plan: Plan
         level = [branch(list(group)) for group in batched(level, BRANCHES)]
     gathered: Tally = _watched(level[0], leaves) if plan.options["progress"] else level[0].compute()
     return gathered
+
+
+def _again(blocks: list[Sequence[Any]], job: Callable[[Tally], list[Any]]) -> list[Any]:
+    """The job's results for every block, worked out where the block lies."""
+    dask = require()
+    leaf = dask.delayed(lambda *block: job(take(*block, 0, 0, None)))
+    return [own for found in dask.compute(*(leaf(*block) for block in blocks)) for own in found]
 
 
 def _watched(root: Any, leaves: Sequence[Any]) -> Any:

@@ -1,16 +1,20 @@
 """`fit_stream`: one fit of rows that are read once and never all held."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayescurve.analysis.dataset import Axis
 from bayescurve.inputs import checked
 from bayescurve.models.curves.curve import Curve, require_spread
 from bayescurve.models.errors import InputError
 from bayescurve.models.linear.reduction import Streamed
+from bayescurve.models.rows import Rows
 from bayescurve.models.spelling import option
 from bayescurve.options import with_defaults
 from bayescurve.progress import progress_bar
@@ -18,14 +22,20 @@ from bayescurve.request import curve_kind, noise_kinds, request, seed
 from bayescurve.result import Fit
 from bayescurve.solving import solve
 from bayescurve.streams import tally
-from bayescurve.streams.tally import Plan, Tally, merge, take
+from bayescurve.streams.spool import Spool
+from bayescurve.streams.tally import Plan, Tally, joined, merge, take
 
 BATCH = 2**19  # rows that wait to be merged together
 MOST_WAITING = 256  # blocks, however small
 
+# Runs a job on the tally of each block of a table that has been read once, and joins their lists.
+type Again = Callable[[Callable[[Tally], list[Any]]], list[Any]]
+
 
 def fit_stream(chunks: Iterable[Any], *, x_range: Any = None, **options: Any) -> Fit:
     """Fit blocks of rows that are read once, in constant memory, with the answer of `fit`.
+
+    Unless the curve and the noise are both given, the rows wait in a temporary file meanwhile.
 
     Every row counts in the posterior. Of more than 100,000 rows a seeded sample of about that many
     is kept, for `residuals`, the checks, the plots, `idata` and `model`.
@@ -43,8 +53,8 @@ def fit_stream(chunks: Iterable[Any], *, x_range: Any = None, **options: Any) ->
     Raises
     ------
     InputError
-        As `fit` does, and for what needs all rows at once: robust, varying or correlated noise,
-        `x_sigma`, `sigma_mode="extra"` and a covariance matrix.
+        As `fit` does, and for what needs all rows at once: `x_sigma`, `sigma_mode="extra"` and a
+        covariance matrix.
     """
     data, sigma = options.pop("data", None), options.get("sigma")
     plan = make_plan(options, x_range)
@@ -71,17 +81,16 @@ def fit_stream(chunks: Iterable[Any], *, x_range: Any = None, **options: Any) ->
             advance(count + 1)
 
     total = len(chunks) if isinstance(chunks, Sized) else None
-    with progress_bar("Reading blocks", total, shown=plan.options["progress"]) as advance:
-        gathered = gather(tallies(advance), plan)
-    return finish(gathered, plan)
+    with closing(Spool()) as spool:
+        with progress_bar("Reading blocks", total, shown=plan.options["progress"]) as advance:
+            gathered = gather(spooled(tallies(advance), spool, plan), plan)
+        return finish(gathered, plan, spool.map)
 
 
 def needs_all_rows(keywords: Mapping[str, Any]) -> str | None:
     """The first of these keywords of `fit` that cannot be served from an R factor."""
-    parts = noise_kinds(keywords.get("noise") or "auto")
     basis = curve_kind(keywords.get("basis") or "polynomial")
     needs = {
-        option("noise", "+".join(part.name for part in parts)): parts,
         option("basis", basis.name): basis.priors is not Curve.priors,
         option("x_sigma"): keywords.get("x_sigma") is not None,
         option("sigma_mode", "extra"): keywords.get("sigma_mode") == "extra",
@@ -92,8 +101,8 @@ def needs_all_rows(keywords: Mapping[str, Any]) -> str | None:
 def make_plan(keywords: Mapping[str, Any], x_range: Any = None) -> Plan:
     """From some keywords of `fit`, whose defaults fill in the rest."""
     options = with_defaults(keywords)
-    if options["basis"] == "auto" and options["period"] is not None:
-        options["basis"] = "fourier"  # the one cycle whose columns can follow a growing range
+    if noise_kinds(options["noise"]) and options["engine"] == "nuts":
+        options["engine"] = "fast"  # NUTS would need all the rows at every step
     if needy := needs_all_rows(keywords):
         raise InputError(
             f"{needy} needs all rows at once, so it cannot go with rows that are read in blocks: "
@@ -103,6 +112,16 @@ def make_plan(keywords: Mapping[str, Any], x_range: Any = None) -> Plan:
         raise InputError(f"x_range must be (lower, upper), not {x_range!r}")
     seed(options)
     return Plan(options | {"sigma": None}, x_range)
+
+
+def spooled(parts: Iterable[Tally], spool: Spool, plan: Plan) -> Iterator[Tally]:
+    """The same rows, which are also kept in `spool` if the fit may need them again."""
+    for batch in batches(parts):
+        whole = joined(batch)
+        batch.clear()
+        if not plan.takes_one_pass:
+            spool.add(replace(whole, kept=whole.kept.drop(columns="lot").reset_index(drop=True)))
+        yield whole
 
 
 def gather(parts: Iterable[Tally], plan: Plan) -> Tally:
@@ -129,17 +148,17 @@ def batches(parts: Iterable[Tally]) -> Iterator[list[Tally]]:
         yield batch
 
 
-def fit_rereadable(read: Callable[[Plan], Tally], plan: Plan) -> Fit:
+def fit_rereadable(read: Callable[[Plan], Tally], plan: Plan, again: Again) -> Fit:
     """Fit a table that `read` can tally again, so that a spline's range need not be stated."""
     if plan.needs_range:
-        survey = read(make_plan({"order": 0, "seed": plan.options["seed"]}))
+        survey = read(make_plan({"order": 0, "noise": "gaussian", "seed": plan.options["seed"]}))
         if survey.reduced is None:
-            return finish(survey, plan)
+            return finish(survey, plan, again)
         plan = replace(plan, x_range=(survey.kept[0].min(), survey.kept[0].max()))
-    return finish(read(plan), plan)
+    return finish(read(plan), plan, again)
 
 
-def finish(gathered: Tally, plan: Plan) -> Fit:
+def finish(gathered: Tally, plan: Plan, again: Again) -> Fit:
     """The fit of all the rows in a tally. If it holds every one, that is the fit in memory."""
     data = checked(gathered.dataset())
     if gathered.missing > len(data.left_out) or gathered.reduced is not None:
@@ -148,7 +167,19 @@ def finish(gathered: Tally, plan: Plan) -> Fit:
     require_spread(asked.model.curve)
     if gathered.reduced is not None:
         streamed = Streamed(tally.with_spare_orders(asked.model.curve), gathered.reduced)
-        rows = replace(asked.rows, streamed=streamed, log_jacobian=gathered.log_jacobian)
+        blocks = partial(_each_block, again, data.axis, asked.y_scale)
+        rows = replace(asked.rows, log_jacobian=gathered.log_jacobian, streamed=streamed)
+        asked = replace(asked, rows=rows if plan.takes_one_pass else replace(rows, blocks=blocks))
         data = replace(data, streamed=streamed)
-        asked = replace(asked.as_given(), rows=rows)
     return solve(data, asked)
+
+
+def _each_block(
+    again: Again, axis: Axis, y_scale: str | None, job: Callable[[Rows], list[Any]]
+) -> list[Any]:
+    """`Rows.blocks`: x counts on the axis of the whole table, and y is on the fitted scale."""
+
+    def of_block(block: Tally) -> list[Any]:
+        return job(block.dataset(axis).numbers.transformed(y_scale)) if len(block.kept) else []
+
+    return again(of_block)

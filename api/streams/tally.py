@@ -21,7 +21,7 @@ from bayescurve.models.errors import InputError
 from bayescurve.models.linear.reduction import Reduced, Streamed, combined, reduce
 from bayescurve.request import curve_kind, request
 
-KEPT = 100_000  # rows; no fewer than those for which `fit` weighs other noise models
+KEPT = 100_000  # rows
 RUN = 50  # rows are sampled in runs, or no neighbours would be left to show correlated noise
 STRETCHES = 16  # of x, whose first and last rows are kept, so that the sample shows no false gap
 NAMED = 1000  # rows left out that are remembered by name
@@ -35,6 +35,14 @@ class Plan:
 
     options: Mapping[str, Any]
     x_range: Any = None
+
+    @property
+    def takes_one_pass(self) -> bool:
+        """Whether the options leave the data no choice that would take the rows again."""
+        given = self.options
+        is_settled = given["engine"] == "exact" or given["prior"] == "flat" or given["beta"]
+        is_gaussian = given["noise"] == "gaussian" or (given["noise"] == "auto" and is_settled)
+        return bool(is_gaussian and (given["basis"] != "auto" or given["order"] != "auto"))
 
     @property
     def needs_range(self) -> bool:
@@ -71,9 +79,9 @@ class Tally:
         plain = self.span is None or len(self.names) > 1
         return Axis(self.names) if plain else replace(axis_of([self.span]), names=self.names)
 
-    def dataset(self) -> Dataset:
-        """The rows that are kept."""
-        kept, axis = self.kept, self.axis
+    def dataset(self, axis: Axis | None = None) -> Dataset:
+        """The rows that are kept, on their own axis unless another is given."""
+        kept, axis = self.kept, axis or self.axis
         x = points(kept[list(range(len(self.names)))], axis)
         sigma = kept["sigma"].to_numpy() if "sigma" in kept else None
         return Dataset(x, kept["y"].to_numpy(), sigma, axis, self.y_name, kept.index, self.left_out)
@@ -102,7 +110,7 @@ def take(x: Any, y: Any, sigma: Any, seed: int, start: int, first_row: int | Non
 
 def merge(parts: Sequence[Tally], plan: Plan) -> Tally:
     """Tallies in the order of their rows, as one. It is reduced if too many rows are in it."""
-    whole = _joined(parts)
+    whole = joined(parts)
     if len(whole.kept) <= KEPT and all(part.reduced is None for part in parts):
         return whole
     data = whole.dataset()
@@ -147,7 +155,7 @@ def with_spare_orders(curve: Curve) -> Curve:
     return replace(curve, order=max(curve.order + SPARE, USUAL_ORDER)) if curve.nested else curve
 
 
-def _joined(parts: Sequence[Tally]) -> Tally:
+def joined(parts: Sequence[Tally]) -> Tally:
     """The rows side by side, once it is clear that they belong in one table."""
     filled = [part for part in parts if len(part.kept)] or parts[:1]
     first = filled[0]

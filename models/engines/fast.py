@@ -1,6 +1,7 @@
 """The engine with no MCMC: exact where that exists, and otherwise variational."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from bayescurve.models.model import Model
 from bayescurve.models.parameters import values_at
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.solution import Draws, Mode, Solution
+
+if TYPE_CHECKING:
+    from bayescurve.models.engines.approximation import Approximation
 
 LEAST_COMPONENTS = 64  # enough to carry the doubt about the noise's parameters
 
@@ -27,7 +31,15 @@ class Fast(Engine):
     def solve(self, task: Task) -> Solution:
         if is_collapsible(task.model):
             return self.alike(exact.Exact).solve(task)
-        return self._resampled(task) if _needs_draws(task.model) else self._weighted(task)
+        if _needs_draws(task.model):
+            return self._resampled(task)
+        settled, model = task.approximation, task.model
+        # Under heavy tails a row tells less about the curve than its weight says.
+        widening = model.noise.tails.information(settled.fit.values) ** -0.5
+        collapsed = replace(settled.fit.collapsed, widening=widening)
+        gaussian = exact.solution(self, collapsed, settled.fit.integral[0], task.accuracy)
+        evidence = task.log_evidence if model.prior.penalises else None
+        return self.with_noise(replace(gaussian, log_evidence=evidence), model, settled)
 
     def _resampled(self, task: Task) -> Solution:
         """Importance resampling, in the coordinates that NUTS would use."""
@@ -41,37 +53,31 @@ class Fast(Engine):
             self, prepared, z[rng.choice(len(z), count, p=weight / weight.sum())]
         )
 
-    def _weighted(self, task: Task) -> Solution:
-        """The exact posterior under the settled row weights, with the noise's own parameters."""
-        model, settled, weighted = task.model, task.approximation, task.weighted
-        # Under heavy tails a row tells less about the curve than its weight says.
-        widening = model.noise.tails.information(settled.fit.values) ** -0.5
-        collapsed = replace(weighted.collapsed, widening=widening)
-        gaussian = exact.solution(self, collapsed, weighted.integral[0], task.accuracy)
+    def with_noise(self, gaussian: Solution, model: Model, settled: "Approximation") -> Solution:
+        """The solution for weighted Gaussian rows, as that of the model that weighted them."""
 
-        def with_noise(own: Components, spread: float = 1.0) -> Components:
+        def noisy(own: Components, spread: float = 1.0) -> Components:
             at = settled.draws(self.rng(6), len(own.weight), spread, not np.isfinite(own.dof))
             values = values_at(model.parameters(), at[:, :-1])
             return replace(own, model=model, variance=settled.variance(at), values=values)
 
         def draws() -> Draws:
-            points = with_noise(gaussian.draws.points.parts[0])
+            points = noisy(gaussian.draws.points.parts[0])
             named = gaussian.draws.variables | self.noise_variables(points)
             if not model.noise.learns_beta:
                 named.pop("beta", None)
             return Draws(points, self.chains, named)
 
         def mode() -> Mode:
-            point = with_noise(gaussian.mode.point, spread=0.0)
+            point = noisy(gaussian.mode.point, spread=0.0)
             return replace(gaussian.mode, point=point, beta=1 / point.variance.item())
 
         own = gaussian.leading
         copies = -(-LEAST_COMPONENTS // len(own.weight))
         return replace(
             gaussian,
-            posterior=with_noise(own.take(np.tile(np.arange(len(own.weight)), copies))),
+            posterior=noisy(own.take(np.tile(np.arange(len(own.weight)), copies))),
             exact=None,
-            log_evidence=task.log_evidence if model.prior.penalises else None,
             rounding_sd=float(np.sqrt(settled.fit.likelihood.floor)),
             make_draws=draws,
             make_mode=mode,
@@ -81,6 +87,11 @@ class Fast(Engine):
 def _needs_draws(model: Model) -> bool:
     """Whether the columns depend on unknowns, for which no weighting of the rows can stand."""
     return bool(model.curve.parameters()) or model.noise.x_errors is not None
+
+
+def weighs_rows(model: Model) -> bool:
+    """Whether this engine solves the model through a weight for each row."""
+    return not is_collapsible(model) and not _needs_draws(model)
 
 
 def method(model: Model) -> str:

@@ -157,7 +157,7 @@ class Likelihood:
         return total + log_normal(z**2).sum(axis=-1)[..., None]
 
     def nearest_gaussian(
-        self, w: Floats, level: float, z: Floats, doubt: Floats
+        self, w: Floats, level: float, z: Floats, doubt: Floats | None
     ) -> tuple[Floats, Floats]:
         """About one curve: the (N,) variances of the rows, and the weights of their innovations."""
         values = self.values(z)

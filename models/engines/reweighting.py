@@ -1,65 +1,116 @@
-"""The Gaussian problem that stands for a model, at any number of rows."""
+"""One pass over all the rows of large data, which leaves a small Gaussian problem in their place.
+
+Each row is weighted by the noise as it is about the curve so far, as in Fisher's scoring. For a
+single x, the residuals are then pooled in fine cells, and added to that curve at the cell's mean x.
+So pooling blurs only what that curve has missed, and any other curve can be fitted to the cells.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayescurve.models.arrays import Floats
+from bayescurve.models.curves.curve import Curve
 from bayescurve.models.densities import log_normal
-from bayescurve.models.engines.approximation import Approximation
-from bayescurve.models.engines.collapse import Collapsed, collapse
-from bayescurve.models.linear.quadrature import Nodes, integrate
-from bayescurve.models.model import Model
+from bayescurve.models.linear.reduction import Reduced, Streamed, Within, combined, reduce
 from bayescurve.models.noise.noise import Noise
+from bayescurve.models.parameters import Values
 from bayescurve.models.rows import Rows
 from bayescurve.models.threads import spread
 
-PASSES = 3
-BLOCK = 2**15  # rows at a time, so that their columns are never all in memory
+CELLS = 400  # by the quantiles of x, and as many again by its range
+SHARE, BLOCK = 2**17, 2**13  # rows for a thread, and rows whose columns are in memory at once
+
+
+class Sums(NamedTuple):
+    """Of some rows. `part` is the (3, cells) sums of weight times 1, x and the residual; or R."""
+
+    part: Any
+    n: int
+    squares: float
+    log_det: float
+    log_gap: float
+
+
+class StandIn(NamedTuple):
+    """Gaussian rows, and what the log likelihood of the real ones has beyond theirs."""
+
+    rows: Rows
+    log_gap: float
 
 
 @dataclass(frozen=True, eq=False)
-class Reweighted:
-    """All the rows of large data, each weighted by the noise that was learned on a sample.
+class Pass:
+    """About the curve with weights `w`, and the noise with this common `variance` and `values`."""
 
-    `log_gap` is what the model's own likelihood adds to that of the weighted Gaussian rows.
-    """
+    curve: Curve
+    w: Floats
+    noise: Noise
+    variance: float
+    values: Values
+    sample_x: Floats
 
-    collapsed: Collapsed
-    log_gap: float
+    def height(self, x: Floats) -> Floats:
+        curve, heights = self._in_use, np.empty(len(x))
+        for start in range(0, len(x), BLOCK):
+            own = x[start : start + BLOCK]
+            curve.fill(own, columns := np.empty((len(own), curve.size), order="F"))
+            heights[start : start + BLOCK] = columns @ self.w[: curve.size]
+        return heights
 
     @cached_property
-    def integral(self) -> tuple[Nodes, float]:
-        return integrate(self.collapsed.problem)
+    def _in_use(self) -> Curve:
+        """Without the orders that have no weight."""
+        top = self.curve.degrees[np.flatnonzero(self.w).max(initial=0)]
+        return replace(self.curve, order=max(int(top), 1)) if self.curve.nested else self.curve
 
+    @cached_property
+    def _edges(self) -> Floats:
+        levels, shares = np.unique(self.sample_x), np.arange(1, CELLS) / CELLS
+        by_range = levels[0] + shares * np.ptp(levels)
+        return np.union1d(np.quantile(levels, shares, method="higher"), by_range)
 
-def reweighted(model: Model, rows: Rows, sampled: Approximation) -> Reweighted:
-    """Iteratively reweighted least squares, for noise that is independent from row to row."""
-    fit, noise = sampled.fit, model.noise
-    variance, values = sampled.variance(sampled.centre[None])[0], fit.values
-    gaussian = replace(model, noise=Noise(None if noise.learns_size else 1.0))
-    w = fit.moments[0]
-
-    def weigh(start: int) -> tuple[Floats, float]:
-        own = rows.take(slice(start, start + BLOCK))
-        columns = np.empty((own.n, len(w)), order="F")
-        model.curve.fill(own.x, columns)
-        height = columns @ w
-        sd = np.sqrt(variance) * noise.factor(
-            model.curve.transformed(own.x), own.sd, height, values
+    def over(self, rows: Rows) -> StandIn:
+        """All the rows, or all for which these are a sample."""
+        parts = self._of_block(rows) if rows.blocks is None else rows.blocks(self._of_block)
+        n, squares, log_det, log_gap = (sum(own[j] for own in parts) for j in range(1, 5))
+        if self.curve.inputs > 1:
+            r = combined([own.part for own in parts]).r
+            r[-1, -1] = np.sqrt(squares)
+            streamed = Streamed(self.curve, Reduced(r, n, log_det))
+            return StandIn(replace(rows, streamed=streamed), log_gap)
+        sums = sum(own.part for own in parts)
+        weight, x, miss = sums[:, sums[0] > 0]
+        x, miss = (
+            np.clip(x / weight + self.curve.lower, self.curve.lower, self.curve.upper),
+            miss / weight,
         )
-        squares = ((own.y - height) / sd) ** 2
-        weight = noise.tails.weights(squares, values)
-        gap = noise.tails.log_density(own.y - height, sd**-2, values, np) - log_normal(
-            weight * squares
-        )
-        return sd / np.sqrt(weight), float((gap - np.log(weight) / 2).sum())
+        rest = max(squares - weight @ miss**2, 0.0)
+        within = Within(n - len(x), rest, log_det + np.log(weight).sum() / 2)
+        cells = Rows(x, self.height(x) + miss, weight**-0.5, None, rows.log_jacobian, within=within)
+        return StandIn(cells, log_gap)
 
-    for _ in range(PASSES):
-        sigma, gaps = zip(*spread(weigh, range(0, rows.n, BLOCK)), strict=True)
-        weighted = Rows(rows.x, rows.y, np.concatenate(sigma))
-        found = Reweighted(collapse(gaussian, weighted), sum(gaps))
-        mean = found.collapsed.posterior(found.integral[0]).mean_weights
-        w = np.pad(mean, (0, len(w) - len(mean)))
-    return found
+    def _of_block(self, rows: Rows) -> list[Sums]:
+        shares = [rows.take(slice(start, start + SHARE)) for start in range(0, rows.n, SHARE)]
+        return spread(self._sums, shares) if shares else []
+
+    def _sums(self, rows: Rows) -> Sums:
+        tails, values, height = self.noise.tails, self.values, self.height(rows.x)
+        v, miss = self.curve.transformed(rows.x), rows.y - height
+        precision = self.noise.factor(v, rows.sd, height, values) ** -2.0 / self.variance
+        weight, gap = precision, 0.0
+        if tails.description:
+            factor = tails.weights(miss**2 * precision, values)
+            weight, own = precision * factor, tails.log_density(miss, precision, values, np)
+            gap = float((own - log_normal(miss**2 * weight) - np.log(factor) / 2).sum())
+        totals = rows.n, float(weight @ miss**2), -float(np.log(weight).sum()) / 2, gap
+        # Under heavy tails, a row tells less about the curve than its weight says.
+        information = tails.information(values)
+        weight, miss = weight * information, miss / information
+        if self.curve.inputs > 1:
+            return Sums(reduce(self.curve, rows.x, height + miss, weight**-0.5), *totals)
+        cell, count = np.searchsorted(self._edges, rows.x, side="right"), len(self._edges) + 1
+        terms = weight, weight * (rows.x - self.curve.lower), weight * miss
+        return Sums(np.array([np.bincount(cell, own, count) for own in terms]), *totals)

@@ -8,13 +8,11 @@ from bayescurve.models.engines.collapse import Collapsed, collapse, is_collapsib
 from bayescurve.models.linear.quadrature import FULL, Accuracy, Nodes, integrate
 from bayescurve.models.model import Model
 from bayescurve.models.rows import Rows
-from bayescurve.models.sample import MOST_ROWS, representative
 
 # These load SciPy's optimisers, which a plain exact fit has no use for.
 if TYPE_CHECKING:
     from bayescurve.models.engines.approximation import Approximation, GaussianFit
     from bayescurve.models.engines.joint import Prepared
-    from bayescurve.models.engines.reweighting import Reweighted
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +47,8 @@ class Task:
         return first_fit(self.model, Likelihood.of(self.model, self.rows))
 
     @property
-    def _is_large(self) -> bool:
-        noise = self.model.noise
-        by_row = not (noise.correlation or noise.x_errors or self.model.curve.parameters())
-        return by_row and self.rows.n > MOST_ROWS
-
-    @cached_property
     def approximation(self) -> "Approximation":
-        """On large data, that of a sample."""
-        own = Task(self.model, representative(self.rows)) if self._is_large else self
-        return own.prepared.approximation
+        return self.prepared.approximation
 
     @property
     def fit(self) -> "GaussianFit":
@@ -66,19 +56,10 @@ class Task:
         return self.approximation.fit if self.model.parameters() else self.first_fit
 
     @cached_property
-    def weighted(self) -> "GaussianFit | Reweighted":
-        """The same for all the rows, however many."""
-        from bayescurve.models.engines.reweighting import reweighted
-
-        return reweighted(self.model, self.rows, self.approximation) if self._is_large else self.fit
-
-    @cached_property
     def log_evidence(self) -> Any:
         """ln p(y | model): exact where it can be integrated, otherwise an estimate."""
         if is_collapsible(self.model):
             return self.integral[1] + self.rows.log_jacobian
-        if self._is_large:
-            return self.weighted.integral[1] + self.weighted.log_gap + self.rows.log_jacobian  # type: ignore[union-attr]
         return self.prepared.rough_evidence
 
     @property

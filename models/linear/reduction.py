@@ -7,7 +7,7 @@ they square the condition number and lose the noise level of precise data.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag, lapack, solve_triangular
@@ -39,6 +39,19 @@ class Reduced:
     n: int
     log_det: Any = 0.0
     level: Any = 0.0
+
+
+class Within(NamedTuple):
+    """What rows hold beyond the means of their cells: no curve can explain any of it."""
+
+    n: int
+    squares: float
+    log_det: float
+
+    def added_to(self, cells: Reduced) -> Reduced:
+        r = cells.r.copy()
+        r[..., -1, -1] = np.hypot(r[..., -1, -1], np.sqrt(self.squares))
+        return replace(cells, r=r, n=cells.n + self.n, log_det=cells.log_det + self.log_det)
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,8 @@ def reduce_given(
         return rows.streamed.up_to(curve)
     curve = curve.given(values)
     if not noise.parameters():
-        return reduce(curve, rows.x, rows.y, rows.sigma)
+        reduced = reduce(curve, rows.x, rows.y, rows.sigma)
+        return reduced if rows.within is None else rows.within.added_to(reduced)
     v = curve.transformed(rows.x)
     sd = noise.factor(v, rows.sd, height, values)
     if rows.has_covariance:

@@ -116,8 +116,8 @@ class Solution:
         return self.make_mode()
 
 
-def average(ranked: Sequence[Solution], shares: Floats, log_evidence: Any, seed: int) -> Solution:
-    """Several models as one, with these probabilities. The first leads."""
+def average(ranked: Sequence[Solution], shares: Floats, seed: int) -> Solution:
+    """Several models as one, with these probabilities. The first leads, and lends its evidence."""
     first = ranked[0]
     if len(ranked) == 1:
         return first
@@ -126,7 +126,6 @@ def average(ranked: Sequence[Solution], shares: Floats, log_evidence: Any, seed:
         first,
         posterior=Average.of([first.leading, *others], shares),
         exact=first.exact and Average.of([first.exact.parts[0], *others], shares),
-        log_evidence=float(log_evidence),
         make_draws=partial(_mixed_draws, ranked, shares, seed),
     )
     if not any(own.posterior.is_draws for own in ranked):

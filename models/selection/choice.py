@@ -239,7 +239,7 @@ def _account(
         return Account(names, given)
 
     def searched(fit: GaussianFit, start: GaussianFit | None) -> Account:
-        groups = Search(fit, rows.x, noisy.curve).run(freedom.period)
+        groups = Search(fit, rows, noisy.curve).run(freedom.period)
         return Account(names, given, tuple(groups), start)
 
     # Heavy tails and correlation can stand in for detail of the curve, so stiffer ones may now win.

@@ -17,6 +17,7 @@ from bayescurve.models.densities import normalise
 from bayescurve.models.engines.approximation import GaussianFit
 from bayescurve.models.linear.quadrature import Accuracy, integrate
 from bayescurve.models.linear.reduction import Reduced, tables
+from bayescurve.models.rows import Rows
 from bayescurve.models.selection import axes
 from bayescurve.models.selection.axes import Family
 from bayescurve.models.selection.design import Design
@@ -25,6 +26,7 @@ from bayescurve.models.selection.pursuit import Pursuit
 
 ROUGH = Accuracy(depth=6.0, nodes=4)
 ROUNDS, CUT = 8, 2  # of refinement, and the cells that are cut in each
+NARROW = 4  # the order that is left to a feature which only a few rows show
 STANDS_OUT = 0.2  # of the posterior, in one cell
 
 
@@ -70,15 +72,15 @@ def total_prior(cells: list[Cell]) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """Among the curves of rows at rising `x`, which are weighted as `fit` has them."""
+    """Among the curves of rows in order of x, which are weighted as `fit` has them."""
 
     fit: GaussianFit
-    x: Floats
+    rows: Rows
     plain: Curve
 
     @cached_property
     def design(self) -> Design:
-        return Design(self.plain.lower, self.plain.upper, np.unique(self.x))
+        return Design(self.plain.lower, self.plain.upper, np.unique(self.rows.x))
 
     def run(self, period: float | None) -> list[list[Cell]]:
         """The cells in groups, from the stiffest curves to those that can follow single rows.
@@ -89,12 +91,14 @@ class Search:
             return [self._all(axes.known_cycle(self.design, period))]
         weight = self.fit.weight / self.fit.variance
         pursuit = Pursuit(
-            self.design, self.x, self.fit.likelihood.y, np.sqrt(weight / weight.max())
+            self.design, self.rows.x, self.fit.likelihood.y, np.sqrt(weight / weight.max())
         )
         plain = self._all([axes.single(self.plain, CURVES["polynomial"])])
         features = self._all(axes.single(*own) for own in pursuit.curves())
         smooth = self._refined(self._all(axes.smooth(pursuit)), total_score(plain + features))
-        return [group for group in (plain, smooth, features) if group]
+        narrow = [cell for cell in features if cell.curve.order <= NARROW]
+        broad = [cell for cell in features if cell not in narrow]
+        return [group for group in (plain, smooth, broad, narrow) if group]
 
     def _all(self, families: Iterable[Family]) -> list[Cell]:
         return [cell for family in families for cell in self._grid(family)]
@@ -109,7 +113,7 @@ class Search:
             shares, total = normalise(np.array([cell.score for cell in cells]))
             ranked = [j for j in np.argsort(-shares)[:CUT].tolist() if len(cells[j].sides)]
             # A peak between the cells can be far higher than they are, the more so with many rows.
-            if not ranked or shares[ranked[0]] < STANDS_OUT or total < rival - len(self.x) / 2:
+            if not ranked or shares[ranked[0]] < STANDS_OUT or total < rival - len(self.rows.x) / 2:
                 break
             chosen = [cells[j] for j in ranked if shares[j] > STANDS_OUT / 100]
             finer = [part for cell in chosen for part in self._cut(cell)]
@@ -131,13 +135,15 @@ class Search:
 
     def _evidence(self, curves: Curve, count: int) -> Floats:
         """(count,) for a batch of curves."""
-        fit, n = self.fit, len(self.x)
-        table = tables(curves, self.x, np.broadcast_to(fit.likelihood.y, (count, n)))
+        fit, n = self.fit, len(self.rows.x)
+        table = tables(curves, self.rows.x, np.broadcast_to(fit.likelihood.y, (count, n)))
         table[:, :n] = fit.whitened(table[:, :n].mT).mT
         units = fit.problem.units
         prior = replace(fit.model.prior, through=None, averaged=curves.nested)
         candidates = prior.candidates(curves, units.scale)
         if curves.is_found:  # the highest order of each shape holds the lower ones
             candidates = candidates.highest_orders()
-        problem = units.problem(Reduced(np.linalg.qr(table, "r"), n), candidates)
-        return np.asarray(integrate(problem, ROUGH)[1])
+        reduced = Reduced(np.linalg.qr(table, "r"), n)
+        if self.rows.within is not None and fit.model.noise.learns_beta:
+            reduced = self.rows.within.added_to(reduced)
+        return np.asarray(integrate(units.problem(reduced, candidates), ROUGH)[1])
