@@ -124,13 +124,13 @@ class Keywords(TypedDict, total=False):
         str | Sequence[str],
         Option(
             "auto",
-            '"gaussian", "robust" (Student-t, for outliers), "varying" (its size changes along x), '
+            '"gaussian", "robust" (for outliers), "skewed", "varying" (its size changes along x), '
             '"proportional" (a floor and a share of the curve), "correlated" (neighbours in x err '
-            'alike), or a list of those. "auto" weighs them all under the smooth prior, unless '
-            '`beta` is given or the engine is "exact".',
+            'alike), or a list of those. "auto" weighs them all, unless the prior is flat, `beta` '
+            'is given or the engine is "exact".',
             NOISE,
-            "gaussian, robust, varying, proportional, correlated, or such as robust+varying; by "
-            "default, the data decide",
+            "gaussian, robust, skewed, varying, proportional, correlated, or such as "
+            "robust+varying; by default, the data decide",
             {"metavar": "KIND"},
         ),
     ]
@@ -159,7 +159,7 @@ class Keywords(TypedDict, total=False):
         str,
         Option(
             "auto",
-            '"auto" averages over polynomials in x, polynomials on a learned axis, cycles and a '
+            '"auto" averages over polynomials in x or on a learned axis, features, cycles and a '
             'spline; `order` and the like imply "polynomial". "spline" suits steps and sharp '
             'peaks. "fourier" suits data that repeat with `period`; its order counts harmonics.',
             CURVE,
@@ -212,7 +212,7 @@ class Keywords(TypedDict, total=False):
             '"nuts" samples the PyMC model; "exact" integrates the same posterior where '
             'that is possible; "fast" does so too, and approximates all other models.',
             ENGINE,
-            "MCMC, integration (default with --by), or no MCMC for any model",
+            "MCMC, integration, or no MCMC for any model (default with --by)",
         ),
     ]
     draws: Annotated[
@@ -241,8 +241,7 @@ OPTIONS: dict[str, Option] = {
     name: hint.__metadata__[0] for name, hint in Keywords.__annotations__.items()
 }
 PER_ROW = tuple(name for name, option in OPTIONS.items() if option.per_row)
-# Many curves would wait too long for MCMC or for a search.
-MANY_FITS = {"engine": "exact", "basis": "polynomial"}
+MANY_FITS = {"engine": "fast"}  # many curves would wait too long for MCMC
 
 
 def choices(name: str) -> tuple[str, ...]:

@@ -23,20 +23,26 @@ type Reviews = Callable[[Hashable], Review]
 
 def render(overview: Overview, review_of: Reviews) -> str:
     """The whole overview. It runs no script and refers to nothing outside itself."""
-    unusual, failed = len(overview.unusual), bool(overview.reasons)
+    unusual, doubtful, failed = (
+        len(overview.unusual),
+        len(overview.doubtful),
+        bool(overview.reasons),
+    )
     verdict = said(
         overview.outcome(),
         when(unusual, f"{counted(unusual, 'group')} {'stands' if unusual == 1 else 'stand'} out."),
+        when(doubtful, f"{counted(doubtful, 'group')} failed a check."),
     )
     facts = overview.facts() | {"Notes": said(*overview.notes)}
     opening: list[Block] = [
-        Text(verdict, "warning" if failed or unusual else "good"),
+        Text(verdict, "warning" if failed or unusual or doubtful else "good"),
         Facts([pair for pair in facts.items() if pair[1]]),
     ]
     with styled():
         sections = [
             _curves(overview, review_of),
             *([_failures(overview)] if failed else []),
+            *([_doubtful(overview, review_of)] if doubtful else []),
             _unusual(overview, review_of),
             _spread(overview),
             _record(overview),
@@ -65,8 +71,10 @@ def _curves(overview: Overview, review_of: Reviews) -> Section:
         middles = (np.arange(CURVES) + 0.5) / CURVES
         fitted = usual.iloc[np.unique((middles * len(usual)).astype(int))] if len(usual) else usual
     captions = {
-        row.Index: f"{counted(row.n, 'row')}, order {row.order}, noise {rough(row.noise_sd)}"
-        for row in fitted[["n", "order", "noise_sd"]].itertuples()
+        label: f"{counted(row['n'], 'row')}, "
+        + (f"order {row['order']}" if label in overview.comparable.index else row["curve"])
+        + f", noise {rough(row['noise_sd'])}"
+        for label, row in fitted.iterrows()
     }
     guide = said(
         when(not few, "Ordinary groups, from quiet to noisy."),
@@ -92,6 +100,18 @@ def _failures(overview: Overview) -> Section:
     return Section("failures", "Failures", guide, blocks)
 
 
+def _doubtful(overview: Overview, review_of: Reviews) -> Section:
+    doubtful = overview.doubtful
+    top = doubtful.head(MOST_ROWS)
+    caption = when(len(top) < len(doubtful), f"The first {len(top)} of {len(doubtful):,}.")
+    blocks: list[Block] = [
+        _gallery(overview, review_of, ("failed: " + top.head(CURVES)).to_dict()),
+        Table(("group", "failed"), [[group_name(g), names] for g, names in top.items()], caption),
+    ]
+    guide = "A group's own summary or report says what each check found, and what to do."
+    return Section("checks", "Failed checks", guide, blocks)
+
+
 def _unusual(overview: Overview, review_of: Reviews) -> Section:
     unusual = overview.unusual
     blocks: list[Block] = [Text("No group stands out.")]
@@ -108,7 +128,7 @@ def _unusual(overview: Overview, review_of: Reviews) -> Section:
     guide = (
         "Groups whose noise, order or one of whose coefficients lies far from the median. The "
         "distance is in standard deviations among the groups, or in the group's own error where "
-        "that is larger. Residuals are not checked here: a group's own report does that."
+        "that is larger."
     )
     return Section("unusual", "Unusual groups", guide, blocks)
 
@@ -126,6 +146,9 @@ def _spread(overview: Overview) -> Section:
     if len(overview.orders) > 1:
         alt = "The number of groups with each most probable order"
         overall.append([page.embed(groups.orders(overview.orders), alt)])
+    guide = "Where a coefficient varies no more than its err, the groups do not differ in it."
+    if not terms:
+        return Section("spread", "Spread over the groups", "", [Gallery(overall)])
     plain = overview.model.curve.in_powers
     transform = overview.model.curve.transform
     x = f"{transform}(x)" if transform else "x"
@@ -148,7 +171,6 @@ def _spread(overview: Overview) -> Section:
         Gallery([histogram(name, name) for name in terms[:MOST_HISTOGRAMS]]),
         Table(header, [[name, *overview.spread(name)] for name in terms]),
     ]
-    guide = "Where a coefficient varies no more than its err, the groups do not differ in it."
     return Section("spread", "Spread over the groups", guide, blocks)
 
 

@@ -18,6 +18,7 @@ LEAST_COMPANY = 8  # fewer groups than this do not show what is usual
 FALSE_ALARM = 0.05  # that any group is called unusual, were all of them Gaussian alike
 LEAST_Z = 4.0
 SHOWN = 5
+PASSED = "passed"  # in the column of checks, which otherwise names those that failed
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,26 @@ class Overview:
 
     @cached_property
     def orders(self) -> pd.Series:
-        """How many groups have each most probable order, the commonest first."""
-        return self.fitted["order"].value_counts()
+        """How many of `comparable` have each most probable order, the commonest first."""
+        return self.comparable["order"].value_counts()
+
+    @cached_property
+    def comparable(self) -> pd.DataFrame:
+        """The groups that have the curve which was given, or else the plain polynomial."""
+        fitted = self.fitted
+        return fitted[fitted["curve"] == self.model.curve.words] if "curve" in fitted else fitted
+
+    @cached_property
+    def doubtful(self) -> pd.Series:
+        """The names of the failed checks, for each group that has any."""
+        checks = self.fitted.get("checks", pd.Series(dtype=str))
+        return checks[checks != PASSED]
 
     @cached_property
     def alike(self) -> pd.DataFrame:
         """The groups whose coefficients mean the same: those of the commonest order and unit."""
-        alike = self.fitted[self.fitted["order"] == self.orders.index[0]]
-        return alike[alike["x_unit"] == alike["x_unit"].mode()[0]] if self.axis.unit else alike
+        alike = self.comparable[self.comparable["order"].isin(self.orders.index[:1])]
+        return alike[alike["x_unit"].isin(alike["x_unit"].mode()[:1])] if self.axis.unit else alike
 
     @cached_property
     def terms(self) -> list[str]:
@@ -89,7 +102,7 @@ class Overview:
                 own = -special.ndtri(special.stdtr(free.reindex(own.index), -own))
             z[name] = _distance(alike[name], own)
         # An order is a whole number, and one more or less is seldom certain.
-        order = fitted["order"].astype(float)
+        order = self.comparable["order"].astype(float)
         z["order"] = _distance(order, _offset(order))
         size = z.fillna(0.0)
         limit = max(LEAST_Z, -special.ndtri(FALSE_ALARM / 2 / size.size))
@@ -118,27 +131,50 @@ class Overview:
         return f"Fitted {fitted:,} of {total:,} groups; {total - fitted:,} failed."
 
     def facts(self) -> dict[str, str]:
-        """The rows, the order and the noise across the groups."""
+        """The rows, the curve, the noise and the checks across the groups."""
         n, left_out = self.fitted["n"], int(self.fitted["left_out"].sum())
         each = f"{n.min():,}" if n.min() == n.max() else f"{n.min():,} to {n.max():,}"
         missing = f"; {counted(left_out, 'row')} with a missing value left out" * bool(left_out)
-        orders = [f"{order} in {counted(count, 'group')}" for order, count in self.orders.items()]
-        rest = int(self.orders.iloc[3:].sum())
-        orders = orders[:3] + [f"another in {rest:,}"] * bool(rest)
         low, middle, high = map(rough, self.fitted["noise_sd"].quantile([0.05, 0.5, 0.95]))
-        return {
+        is_given = self.model.order is not None and self.model.curve.nested
+        kinds = {
+            name: self.fitted[name].value_counts()
+            for name in ("curve", "noise")
+            if name in self.fitted
+        }
+        facts = {
             "Rows": f"{n.sum():,} fitted, {each} a group{missing}.",
-            "Order": f"{self.model.order}, as given."
-            if self.model.order is not None and self.model.curve.nested
-            else f"{listed(orders)}.",
+            "Curve": _commonest(kinds["curve"]) if "curve" in kinds else "",
+            "Order": f"{self.model.order}, as given." if is_given else _commonest(self.orders),
             "Noise": f"{middle} in the median group"
             + (f"; from {low} to {high} in the middle 90%." if low != high else "."),
+            "Kind of noise": _commonest(kinds["noise"]) if "noise" in kinds else "",
+            "Checks": self._checks(),
         }
+        return {name: text for name, text in facts.items() if text}
+
+    def _checks(self) -> str:
+        if "checks" not in self.fitted:
+            return "not run, as the groups were solved in batches. A group's own fit has them."
+        if self.doubtful.empty:
+            return "every group passed."
+        failed = self.doubtful.str.split(", ").explode().value_counts()
+        groups = (
+            f"{counted(len(self.doubtful), 'group')} failed ({group_names(self.doubtful.index)})"
+        )
+        return f"{groups}: {_commonest(failed)}"
 
     def spread(self, name: str) -> list[str]:
         """Of a coefficient: its median, its 5% and 95% points over groups, and its median err."""
         values, err = self.alike[name].dropna(), self.alike[f"{name}_err"].median()
         return [*(to_error(q, err) for q in values.quantile([0.5, 0.05, 0.95])), rough(err)]
+
+
+def _commonest(counts: pd.Series) -> str:
+    """Such as "2 in 40 groups, 3 in 5 groups and another in 1."; empty if there are none."""
+    named = [f"{kind} in {counted(count, 'group')}" for kind, count in counts.head(3).items()]
+    rest = int(counts.iloc[3:].sum())
+    return f"{listed(named + [f'another in {rest:,}'] * bool(rest))}." if named else ""
 
 
 def _offset(values: pd.Series) -> pd.Series:

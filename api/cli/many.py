@@ -33,7 +33,8 @@ _KINDS = {
     OVERVIEW: kinds.REPORT,
     GROUPS: _headed(
         r"n,left_out,order,order_prob,noise_sd,log_evidence,"
-        r"(x\d*_(min|max|unit|origin),)+(noise,)?(w\d+,w\d+_err,)+error"
+        r"(x\d*_(min|max|unit|origin),)+(curve,)?(noise,)?(checks,)?"
+        r"(w\d+,w\d+_err,)*(equation,)?error"
     ),
     PREDICTIONS: _headed(rf"(x\d*,)+{','.join(COLUMNS)},extrapolated"),
 }

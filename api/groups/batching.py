@@ -14,6 +14,7 @@ from bayescurve.inputs import LARGEST
 from bayescurve.inputs.columns import as_times, time_unit
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.curves.curve import Curve
+from bayescurve.models.engines.exact import Exact
 from bayescurve.models.engines.task import Task
 from bayescurve.models.errors import InputError
 from bayescurve.models.linear.quadrature import Accuracy
@@ -72,7 +73,7 @@ class Block:
 
 def blocks(groups: Groups, asked: Request) -> Iterator[Block]:
     """Groups of equal length. Any that is in doubt is left out, for `fit` to judge."""
-    if not _is_shared(asked) or groups.covariance is not None:
+    if not is_batched(asked) or groups.covariance is not None:
         return
     group = np.repeat(np.arange(len(groups)), np.diff(groups.starts))
     try:
@@ -107,12 +108,16 @@ def _over(x: Floats, curve: Curve) -> Curve:
     return replace(curve, lower=x.min(axis=1)[:, None], upper=x.max(axis=1)[:, None])
 
 
-def _is_shared(asked: Request) -> bool:
-    """Whether the model is the same for every curve once its x and y are rescaled."""
+def is_batched(asked: Request) -> bool:
+    """Whether one model was given that is the same for every curve, once x and y are rescaled.
+
+    Under a flat prior the data do not choose the noise, but unless it was given it must be checked.
+    """
     model, prior = asked.model, asked.model.prior
-    is_open = asked.open_curve or asked.open_noise
+    is_given = asked.record["noise"] != "auto" or isinstance(asked.engine, Exact)
     is_unit_free = model.curve.in_powers and not (prior.raw or prior.through or prior.powers)
-    return is_unit_free and not (is_open or asked.engine.samples or model.parameters())
+    is_closed = not (asked.open_curve or asked.engine.samples or model.parameters())
+    return is_given and is_unit_free and is_closed
 
 
 def _accuracy(n: int, model: Model) -> tuple[Accuracy, int]:

@@ -50,7 +50,9 @@ def fit_many(
     scheduler
         The address of a Dask scheduler, over whose workers the groups are spread.
     **options
-        Any keyword of `fit`; `engine` is "exact" unless given. `sigma` may have the shape of y.
+        Any keyword of `fit`; `engine` is "fast" unless given. `sigma` may have the shape of y.
+        A polynomial with `noise="gaussian"` is solved in batches, thousands of times as quickly
+        and with no checks.
 
     Raises
     ------
@@ -156,8 +158,9 @@ class Fits(Mapping[Hashable, Fit]):
     def table(self) -> pd.DataFrame:
         """A row for every group, fitted or failed.
 
-        The columns are n, left_out, order, order_prob, noise_sd, log_evidence, x_min, x_max, the
-        coefficients of the most probable order (w0, w0_err, w1, …), and error.
+        The columns are n, left_out, order, order_prob, noise_sd, log_evidence, x_min, x_max, curve,
+        noise, checks, the coefficients of the most probable order (w0, w0_err, w1, …), equation
+        and error.
         """
         return self._table.drop(columns="cause")
 

@@ -12,8 +12,9 @@ import pandas as pd
 from bayescurve.analysis.answers import batches
 from bayescurve.analysis.dataset import Axis
 from bayescurve.analysis.formatting import counted, named_rows
+from bayescurve.analysis.text.overview import PASSED
 from bayescurve.fitting import fit
-from bayescurve.groups.batching import Block, blocks
+from bayescurve.groups.batching import Block, blocks, is_batched
 from bayescurve.groups.splitting import Groups
 from bayescurve.inputs import input_columns, points
 from bayescurve.inputs.columns import as_times
@@ -146,8 +147,8 @@ def _one_by_one(groups: Groups, positions: list[int], job: Job) -> Piece:
                     f"the group's label is missing in {counted(len(labels), 'row')} "
                     f"({named_rows(labels)}): fill it in, or leave those rows out"
                 )
-            result = fit(**arguments, **job.options)
-            row = _row(result)
+            result = fit(**arguments, **{**job.options, "progress": False})
+            row = _row(result, job.request)
             if job.points is not None:
                 own = _predict(result, job.points)
                 predictions.append(own.set_axis(np.full(len(own), g)))
@@ -159,9 +160,11 @@ def _one_by_one(groups: Groups, positions: list[int], job: Job) -> Piece:
     return pd.DataFrame(rows, positions), stack(predictions)
 
 
-def _row(result: Fit) -> dict[str, Any]:
+def _row(result: Fit, asked: Request) -> dict[str, Any]:
     fitted, (lower, upper) = result._fitted, result.x_range
     coefficients = result._review.best.coefficients[:, :2]
+    if fitted.has_open_curve and not fitted.curve.in_powers:
+        coefficients = coefficients[:0]  # they would not mean what those of other groups do
     row = {"n": result.n} | batches.numbers(fitted.solution, result.noise_sd, coefficients)
     if fitted.single_input:
         row |= {"x_min": lower, "x_max": upper}
@@ -170,7 +173,12 @@ def _row(result: Fit) -> dict[str, Any]:
             row |= {f"x{j}_min": ends[0], f"x{j}_max": ends[1]}
     time = {"x_unit": fitted.data.axis.unit, "x_origin": fitted.data.axis.origin}
     row |= {name: value for name, value in time.items() if value is not None}
-    row |= {"curve": fitted.curve.words} if fitted.has_open_curve else {}
+    if fitted.has_open_curve:
+        row |= {"curve": fitted.curve.words, "equation": result.equation()}
+    if not is_batched(asked):
+        row["checks"] = (
+            ", ".join(check.name for check in result.checks if not check.passed) or PASSED
+        )
     return row if isinstance(fitted.engine, Exact) else row | {"noise": result.noise}
 
 
@@ -185,7 +193,8 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
     terms = sum(name.startswith("w") for name in table.columns) // 2
     names = ["n", "left_out", *batches.FACTS]
     names += [name for name in table.columns if name.endswith(("_min", "_max"))]
-    names += [name for name in ("x_unit", "x_origin", "curve", "noise") if name in table]
+    names += [name for name in ("x_unit", "x_origin", "curve", "noise", "checks") if name in table]
     names += [f"w{j}{suffix}" for j in range(terms) for suffix in ("", "_err")]
+    names += ["equation"] * ("equation" in table)
     whole = dict.fromkeys(("n", "left_out", "order"), "Int64")
     return table.reindex(columns=[*names, "error", "cause"]).astype(whole | {"error": "str"})

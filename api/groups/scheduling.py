@@ -10,12 +10,15 @@ import numpy as np
 import pandas as pd
 
 from bayescurve import cluster
+from bayescurve.groups.batching import is_batched
 from bayescurve.groups.results import Job, Results, stack, tabulate, tidy
 from bayescurve.groups.splitting import Groups, groups, label_names
 from bayescurve.models.errors import InputError
+from bayescurve.progress import progress_bar
 
 PART_ROWS = 1_000_000
 SENT_ROWS = 100_000  # Dask warns of a task above 10 MB
+WORTH_PROCESSES, GROUPS_A_TASK = 40, 5  # a process takes about as long to start as ten fits
 PARTS_A_THREAD = 4  # so that a slow part does not keep the other workers waiting
 
 
@@ -66,12 +69,27 @@ def run(source: Groups | LazyGroups, job: Job, scheduler: str | None) -> Results
         if isinstance(source, LazyGroups):
             return _shuffled(source, job)
         if client is None:
-            return _joined([tabulate(part, job) for part in _parts(source, 1)])
+            return _joined(list(_here(source, job)))
         threads = sum(client.nthreads().values())
         parts = _parts(source, max(PARTS_A_THREAD * threads, source.starts[-1] // SENT_ROWS))
         # Each part travels within its task, so that it can be run again if its worker dies.
         futures = [client.submit(tabulate, part, job, pure=False) for part in parts]
         return _joined(client.gather(futures))
+
+
+def _here(whole: Groups, job: Job) -> Iterator[Results]:
+    """Batches use threads. Single fits spend their time in Python, so many get processes."""
+    if is_batched(job.request) or len(whole) < WORTH_PROCESSES:
+        yield from (tabulate(part, job) for part in _parts(whole, 1))
+        return
+    from joblib import Parallel, delayed
+
+    parts = list(_parts(whole, len(whole) // GROUPS_A_TASK))
+    found = Parallel(-1, return_as="generator")(delayed(tabulate)(part, job) for part in parts)
+    with progress_bar("Fitting", len(parts), shown=job.request.engine.progress) as advance:
+        for done, results in enumerate(found, 1):
+            advance(done)
+            yield results
 
 
 def _parts(whole: Groups, least: int) -> Iterator[Groups]:

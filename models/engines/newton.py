@@ -29,7 +29,8 @@ def maximise(
         derivatives = to_derivatives @ function(at + stencil)
         gradient, curvature = derivatives[:size], -derivatives[size:].reshape(size, size)
         step = inverse(curvature) @ gradient
-        trials = at + STRIDES[:, None] * step / np.max(np.abs(step) / LONGEST, initial=1.0)
+        step /= np.max(np.abs(step) / LONGEST, initial=1.0)
+        trials = at + np.clip(STRIDES[:, None] * step, -LONGEST, LONGEST)
         with np.errstate(all="ignore"):
             heights = np.nan_to_num(function(trials), nan=-np.inf)
         at = trials[heights.argmax()]

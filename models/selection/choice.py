@@ -129,14 +129,19 @@ def weigh(model: Model, rows: Rows, freedom: Freedom) -> tuple[list[Account], di
     if freedom.curve and model.noise.learns_beta:
         accounts = _all_noises(model, rows, freedom)
         return accounts, _odds(accounts)
-    # A curve that is too stiff, or sigmas that are too small, would pass for a kind of noise. So
-    # that is chosen with neither, and then given to the model as it was asked for.
-    free = replace(model, noise=replace(model.noise, variance=None))
+    # A curve that is too stiff, a ridge that is too tight or sigmas that are too small would pass
+    # for a kind of noise. So that is chosen without them, and then given to the model as asked for.
+    prior = Smooth(model.prior.averaged, model.prior.through, model.prior.powers)
+    free = Model(
+        model.curve, prior if model.prior.raw else model.prior, replace(model.noise, variance=None)
+    )
     sizes = model.noise.learns_beta
     accounts = _all_noises(free, rows, freedom, sizes)
-    if not freedom.curve and _likeliest(accounts).names:
-        supple = Freedom(_has_room(rows, freedom), True)
-        accounts = _all_noises(_supple(free), rows, supple, sizes)
+    if not freedom.curve and (best := _likeliest(accounts)).names:
+        supple = _supple(free), rows, Freedom(_has_room(rows, freedom), True)
+        gaussian = _account(*supple, ())
+        if best.given.model.noise.correlation or gaussian.score > best.score:
+            accounts = _all_noises(*supple, sizes, gaussian)
     return [_account(model, rows, freedom, _likeliest(accounts).names)], _odds(accounts)
 
 
@@ -160,8 +165,10 @@ def _supple(model: Model) -> Model:
     return Model(Polynomial(curve.lower, curve.upper, USUAL_ORDER), Smooth(), model.noise)
 
 
-def _all_noises(model: Model, rows: Rows, freedom: Freedom, sizes: bool = True) -> list[Account]:
-    accounts = [parent := _account(model, rows, freedom, ())]
+def _all_noises(
+    model: Model, rows: Rows, freedom: Freedom, sizes: bool = True, gaussian: Account | None = None
+) -> list[Account]:
+    accounts = [parent := gaussian or _account(model, rows, freedom, ())]
     if _only_rounding_is_left(parent.given):
         return accounts
     while True:
