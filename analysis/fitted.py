@@ -31,7 +31,7 @@ class Fitted:
     y_scale
         The name of the transform of y, if there is one.
     noise_odds
-        If the data chose the noise model, the log odds for it over Gaussian noise.
+        If the data chose the noise model, the log odds for it over Gaussian noise, which has 0.
     options
         The keywords of `fit` that were in force, for the record.
     alternatives
@@ -103,7 +103,7 @@ class Fitted:
     @property
     def has_open_noise(self) -> bool:
         """Whether they chose the kind of noise."""
-        return self.options.get("noise") == "auto" and self.engine.name != "exact"
+        return self.noise_odds is not None
 
     @property
     def single_input(self) -> bool:
@@ -129,7 +129,7 @@ class Fitted:
     def detailed_grid(self, count: int) -> Floats:
         """`grid`, with more points where a learned axis is stretched or a cycle is short."""
         x, curve = self.grid(count), self.curve
-        if curve.is_offered or not self.single_input:
+        if not curve.is_found:
             return x
         nodes = curve.unscaled(curve.mesh(self.solution.order, -1.0, 1.0))
         return np.union1d(x, np.clip(nodes, *self.x_range))

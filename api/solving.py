@@ -14,11 +14,10 @@ def solve(data: Dataset, asked: Request) -> Fit:
     is_open, is_large = asked.open_curve or asked.open_noise, rows.n > MOST_ROWS
     needs_passes = rows.blocks is not None or (not engine.samples and weighs_rows(model))
     if is_open or (is_large and needs_passes):
-        from bayescurve.models.selection import choice, comparison, large
+        from bayescurve.models.selection import choice, large
 
         freedom = choice.Freedom(asked.open_curve, asked.open_noise, asked.period)
-        by_size = large.solve if is_large else comparison.solve
-        solution, engine, alternatives, odds = by_size(model, rows, freedom, engine)
+        solution, engine, alternatives, odds = large.at_any_size(model, rows, freedom, engine)
     else:
         solution, alternatives, odds = engine.solve(Task(model, rows)), (), None
     if solution.model.order is None and not asked.open_curve:

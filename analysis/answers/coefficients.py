@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayescurve.analysis.answers.notation import label
+from bayescurve.analysis.answers.notation import abbreviated, feature_axes, label
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.arrays import Flags, Floats
 from bayescurve.models.posterior.components import Components
@@ -131,7 +131,8 @@ def term_index(fitted: Fitted) -> pd.Index:
         return pd.RangeIndex(len(terms), name="power")
     if basis.warp is not None:
         return pd.Index([label(term).replace("x", "z") for term in terms], name="term")
-    return pd.Index([label(term) for term in terms], name="term")
+    axes = feature_axes(terms)
+    return pd.Index([abbreviated(label(term), axes) for term in terms], name="term")
 
 
 def coefficients(fitted: Fitted, best: BestCurve) -> pd.DataFrame:

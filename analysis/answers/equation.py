@@ -9,7 +9,14 @@ from numpy.polynomial import chebyshev
 
 from bayescurve.analysis.answers import spreadsheet
 from bayescurve.analysis.answers.coefficients import BestCurve
-from bayescurve.analysis.answers.notation import NOTATIONS, Language, Notation, input_names
+from bayescurve.analysis.answers.notation import (
+    NOTATIONS,
+    Language,
+    Notation,
+    abbreviated,
+    feature_axes,
+    input_names,
+)
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.arrays import EPS, Floats
 from bayescurve.models.classical.newton_form import newton_basis
@@ -42,12 +49,26 @@ class Equation:
         short = np.array([float(f"{value:.{digits}g}") for value in self.coefficients])
         return replace(self, coefficients=short, digits=digits)
 
+    @property
+    def is_centred(self) -> bool:
+        """Whether its terms are others than those of the fit's `coefficients`."""
+        return bool(self.origin.any() or (self.unit != 1).any())
+
     def text(self, language: Language = "python") -> str:
         """An expression for y in the user's units."""
         if language == "spreadsheet":
             write = partial(self._written, language)
             return spreadsheet.formula(write, self.fitted.data.axis, self.fitted.x_range)
         return self._written(language, input_names(len(self.origin), language))
+
+    def readable(self) -> tuple[str, dict[str, str]]:
+        """Term by term in Python, with short names for its axes; and what those names stand for."""
+        python, fitted = NOTATIONS["python"], self.fitted
+        names = input_names(len(self.origin), "python")
+        inputs = [python.transform(fitted.curve.transform, name) for name in names]
+        text = python.inverse(fitted.y_scale, self._term_by_term("python", inputs, names) or "0.0")
+        axes = feature_axes(self.terms)
+        return abbreviated(text, axes), axes
 
     def _written(self, language: Language, names: list[str]) -> str:
         notation, fitted = NOTATIONS[language], self.fitted
@@ -56,6 +77,34 @@ class Equation:
         return notation.prefix + notation.inverse(fitted.y_scale, text or "0.0")
 
     def _sum(self, language: Language, inputs: list[str], names: list[str]) -> str:
+        has_features = any(term.kind == "feature" for term in self.terms)
+        if len(names) == 1 and (language == "c" or has_features):
+            return self._in_horner_form(NOTATIONS[language], inputs[0])
+        return self._term_by_term(language, inputs, names)
+
+    def _in_horner_form(self, notation: Notation, x: str) -> str:
+        """Terms that differ only in a power make one polynomial."""
+        polynomials: dict[tuple[str, str], dict[int, float]] = {}
+        for term, value in zip(self.terms, self.coefficients, strict=True):
+            if term.kind == "power":
+                factor, power = "", term.value[0]
+                base = notation.shifted(x, self.origin.item(), self.unit.item())
+            elif term.kind == "feature":
+                base, power = notation.scaled(x, *term.value[2:]), term.value[1]
+                factor = notation.feature(term.value[0], base)
+            else:
+                factor = notation.term(term, [x], self.origin.tolist(), self.unit.tolist())
+                base, power = "", 0
+            polynomials.setdefault((factor, base), {})[power] = value
+        parts = []
+        for (factor, base), own in polynomials.items():
+            values = np.array([own.get(power, 0.0) for power in range(max(own) + 1)])
+            text = _horner(notation, values, [base] * max(own))
+            text = f"({text})" if factor and max(own) else text
+            parts.append(text + (factor and notation.times + factor))
+        return " + ".join(parts).replace("+ -", "- ")
+
+    def _term_by_term(self, language: Language, inputs: list[str], names: list[str]) -> str:
         notation = NOTATIONS[language]
         plain = inputs == names and not self.origin.any() and (self.unit == 1).all()
         reach = np.log2(np.abs(self.fitted.x_range).max() + 1)
@@ -85,6 +134,9 @@ class Nested(Equation):
             (v - self.nodes[:, None]) / self.unit, axis=0, include_initial=True
         )
 
+    def readable(self) -> tuple[str, dict[str, str]]:
+        return self.text(), {}
+
     def _sum(self, language: Language, inputs: list[str], names: list[str]) -> str:
         notation = NOTATIONS[language]
         factors = [notation.shifted(inputs[0], at, self.unit.item()) for at in self.nodes.tolist()]
@@ -103,12 +155,9 @@ class OnAxis(Equation):
     def rounded(self, digits: int) -> Self:
         return replace(super().rounded(digits), warp=self.fitted.curve.warp.rounded(digits))  # type: ignore[union-attr]
 
-    def polynomial(self) -> str:
-        """In z, which is easier to read than the whole."""
-        return super()._sum("python", ["z"], ["x"])
-
-    def axis(self) -> str:
-        return NOTATIONS["python"].warp(self.warp, "x")[1:-1]
+    def readable(self) -> tuple[str, dict[str, str]]:
+        python, text = NOTATIONS["python"], self._term_by_term("python", ["z"], ["x"])
+        return python.inverse(self.fitted.y_scale, text), {"z": python.warp(self.warp, "x")[1:-1]}
 
     def _sum(self, language: Language, inputs: list[str], names: list[str]) -> str:
         notation = NOTATIONS[language]

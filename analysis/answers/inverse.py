@@ -56,12 +56,20 @@ def solve(
     """
     nodes = survey(fitted)
     posterior, sigmas, asked = _noise(fitted, nodes.x, y, sigma)
-    if readings is None:
-        parts = branches(nodes, posterior, None, prob)
-    else:
-        of_mean = posterior.each(lambda part: replace(part, readings=readings))
-        parts = branches(nodes, of_mean, sigmas, prob)
-    reading, u, probability, may_turn = _solutions(nodes, parts, asked, prob)
+    if readings is not None:
+        posterior = posterior.each(lambda part: replace(part, readings=readings))
+
+    def solved(own: Posterior) -> tuple[Ints, Floats, Floats, Flags]:
+        parts = branches(nodes, own, None if readings is None else sigmas, prob)
+        return _solutions(nodes, parts, asked, prob)
+
+    reading, u, probability, may_turn = solved(posterior)
+    ends = nodes.u[[nodes.first, nodes.last]]
+    is_lone = np.bincount(reading)[reading] == 1
+    runs_off = is_lone & (u[:, 0] == u[:, 0].clip(*ends)) & (u != u.clip(*ends)).any(axis=1)
+    if runs_off.any() and (fitted.model.order is None or len(posterior.parts) > 1):
+        leading = posterior.parts[0].given_order(fitted.solution.order)
+        u[runs_off] = _continued(u[runs_off], reading[runs_off], solved(leading), ends)
 
     values = summary_columns(posterior.basis.unscaled(u))
     none, unbounded = np.isnan(u[:, 0]), np.isinf(u[:, 3:]).sum(axis=1)
@@ -84,6 +92,19 @@ def solve(
         | {"probability": probability, "extrapolated": outside, "note": _first_note(notes)}
     )
     return table.iloc[np.lexsort([values["lower"], reading])].reset_index(drop=True)
+
+
+def _continued(u: Floats, reading: Ints, leading: tuple[Any, ...], ends: Floats) -> Floats:
+    """Quantiles of roots inside the data, with those beyond its `ends` from the `leading` curve.
+
+    Out there no row holds the rare supple curves back, and they would leave a line unbounded.
+    """
+    its_reading, its_u, *_ = leading
+    first = np.searchsorted(its_reading[order := np.argsort(its_reading, kind="stable")], reading)
+    own = np.where((np.bincount(its_reading)[reading] == 1)[:, None], its_u[order[first]], u)
+    own = np.where(np.isnan(own), u, own)
+    u = np.where(u < ends[0], np.minimum(own, ends[0]), u)
+    return np.where(u > ends[1], np.maximum(own, ends[1]), u)
 
 
 def _noise(

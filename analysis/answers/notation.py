@@ -67,12 +67,31 @@ class Notation:
         total = self.shifted(total, warp.middle, 1) if warp.middle else f"({total})"
         return f"({self.over(total, warp.half)})"
 
+    def feature(self, shape: str, z: str) -> str:
+        """One of `SHAPES`, at a z that is in brackets."""
+        square = self.power.format(z, 2)
+        return {
+            "peak": self.exp.format(f"-0.5{self.times}{square}"),
+            "tailed peak": self.power.format(f"(1 + {square})", -1),
+            "step": self.tanh.format(z.removeprefix("(").removesuffix(")")),
+            "kink": self.power.format(f"(1 + {square})", 0.5),
+        }[shape]
+
+    def scaled(self, value: str, c: float, w: float) -> str:
+        """(value − c)/w, in brackets."""
+        return f"({self.over(self.shifted(value, c, 1), w)})"
+
     def term(self, term: Term, inputs: list[str], origin: list[float], unit: list[float]) -> str:
         """A term of the (transformed) inputs; empty for the constant."""
         if term.kind == "knot":
             return self.power.format(
                 self.abs.format(self.shifted(inputs[0], term.value, unit[0])), 3
             )
+        if term.kind == "feature":
+            shape, power, *place = term.value
+            z = self.scaled(inputs[0], *place)
+            rising = [z if power == 1 else self.power.format(z, power)] * bool(power)
+            return self.times.join([*rising, self.feature(shape, z)])
         if term.kind == "exp":
             start, rate = term.value
             sign, shifted = "-" * (rate < 0), self.shifted(inputs[0], start, 1)
@@ -144,6 +163,8 @@ def label(term: Term) -> str:
     """A short name for a term, in which x stands for the transformed x."""
     if term.kind == "knot":
         return f"|x {'-' if term.value >= 0 else '+'} {abs(term.value):.10g}|^3"
+    if term.kind == "feature":
+        return NOTATIONS["python"].term(term, ["x"], [], [])
     if term.kind == "exp":
         return NOTATIONS["python"].term(
             Term("exp", [float(f"{v:.4g}") for v in term.value]), ["x"], [], []
@@ -153,3 +174,17 @@ def label(term: Term) -> str:
     names = input_names(len(term.value), "python")
     factors = zip(names, term.value, strict=True)
     return "*".join(name if p == 1 else f"{name}^{p}" for name, p in factors if p) or "1"
+
+
+def feature_axes(terms: list[Term]) -> dict[str, str]:
+    """z, or z1, z2, …, each with its (x − c)/w in Python."""
+    places = list(dict.fromkeys(term.value[2:] for term in terms if term.kind == "feature"))
+    names = ["z"] if len(places) == 1 else [f"z{j + 1}" for j in range(len(places))]
+    pairs = zip(names, places, strict=True)
+    return {name: NOTATIONS["python"].scaled("x", *place)[1:-1] for name, place in pairs}
+
+
+def abbreviated(text: str, axes: dict[str, str]) -> str:
+    for name, axis in axes.items():
+        text = text.replace(f"tanh({axis})", f"tanh({name})").replace(f"({axis})", name)
+    return text

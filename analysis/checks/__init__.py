@@ -11,6 +11,7 @@ _CHECKS = (
     sampler.exact_answer,
     priors.prior,
     curve.far_out,
+    curve.determined,
     curve.fixed_point,
     curve.order,
     noise.lack_of_fit,

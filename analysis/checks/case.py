@@ -13,7 +13,7 @@ from bayescurve.analysis.checks.rescaling import BetterTransform, better_transfo
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.formatting import place
 from bayescurve.analysis.validation.leave_one_out import Scores
-from bayescurve.analysis.validation.refit import log_odds, neutral_model, refit
+from bayescurve.analysis.validation.refit import log_odds, neutral_model, refit, with_noise_weighed
 from bayescurve.analysis.validation.residuals import Screening, resolution
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.curves.curve import USUAL_ORDER
@@ -129,7 +129,7 @@ class Case:
         # An even or odd curve has no use for every other order, so the last two are looked at.
         roomy = model.curve.order >= USUAL_ORDER and fitted.solution.order_probs[-2:].sum() < 0.05
         enough = self.noise_free if model.order is not None else not self.shows_noise
-        if not model.curve.is_offered:
+        if model.curve.is_found:
             return None  # the search has weighed freer curves
         if roomy or enough or not self.refittable or not (supple := freer(model, fitted.rows)):
             return None
@@ -168,6 +168,18 @@ class Case:
         if not fitted.single_input or not self.independent or not self.shows_noise:
             return None
         return contest(model, replace(fitted.rows, sigma=self.scores.noise).take(rows))
+
+    @cached_property
+    def better_noise(self) -> str | None:
+        """The option for the noise that the data would choose, if they have not had that choice.
+
+        So no noise is ever advised that the evidence is against.
+        """
+        fitted = self.fitted
+        if fitted.has_open_noise or (weighed := with_noise_weighed(fitted, curve=False)) is None:
+            return None
+        name = weighed.model.noise.name
+        return None if name == fitted.model.noise.name else option("noise", name)
 
     def advice(self, remedy: str) -> str:
         """The remedy as a sentence, after a transform of x if the evidence points to one."""

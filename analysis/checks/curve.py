@@ -6,10 +6,14 @@ import numpy as np
 
 from bayescurve.analysis.checks.case import DECISIVE, FALSE_ALARM, Case, Check, departure
 from bayescurve.analysis.formatting import counted, named_rows, odds, percent, rough, to_error
+from bayescurve.analysis.spacing import spacing
 from bayescurve.analysis.validation.refit import log_odds
 from bayescurve.models.arrays import EPS
 from bayescurve.models.curves.curve import MAX_ORDER
 from bayescurve.models.spelling import option
+
+GRID = 61
+MOST_OPEN = 0.2  # of the range
 
 
 def order(case: Case) -> Check | None:
@@ -18,7 +22,7 @@ def order(case: Case) -> Check | None:
     if case.noise_free:
         miss = np.abs(case.fitted.y - case.scores.curve)[case.sample].mean()
         return Check("order", True, f"The curve follows noise-free data to about {rough(miss)}.")
-    if not model.curve.is_offered:
+    if model.curve.is_found:
         return Check("order", True, "Stiffer and freer curves were weighed, and are less likely.")
     if model.order is None:
         return _limit(case)
@@ -64,6 +68,28 @@ def _limit(case: Case) -> Check:
     spline = f", or try {option('basis', 'spline')}" * curve.in_powers
     advice = case.advice(f"raise {option('max_order')}{spline}")
     return Check("order", False, f"The order presses on its limit: {found}. {advice}")
+
+
+def determined(case: Case) -> Check | None:
+    """Whether, between the readings, the band is both far wider than at them and wide beside y."""
+    fitted = case.fitted
+    if not fitted.single_input or not np.ptp(fitted.y):
+        return None
+    x = spacing(fitted).grid(*fitted.x_range, GRID)
+    lower, upper = fitted.posterior.curve(x).quantiles(np.array([0.025, 0.975])).T
+    at_rows = fitted.posterior.curve(fitted.data.x[fitted.some_rows(GRID)])
+    usual = np.median(np.ptp(at_rows.quantiles(np.array([0.025, 0.975])), axis=1))
+    spread = np.ptp(fitted.y[case.rows])
+    is_open = (upper - lower > spread / 2) & (upper - lower > 3 * usual)
+    if is_open.mean() <= MOST_OPEN:
+        return None
+    return Check(
+        "range",
+        False,
+        f"The data leave the curve open over {percent(is_open.mean())} of the range, from "
+        f"{case.place(x[is_open][0])} to {case.place(x[is_open][-1])}: its band there is over "
+        "half as wide as y's spread. Add readings there, or give the form of the curve.",
+    )
 
 
 def far_out(case: Case) -> Check | None:

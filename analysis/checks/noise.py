@@ -39,11 +39,14 @@ def outliers(case: Case) -> Check | None:
         return Check("outliers", True, f"The robust noise gives little weight to {named}.")
     sizes = listed([f"{value:.1f}" for value in z[rows[:5]]])
     verb, them = ("is an outlier", "it") if len(rows) == 1 else ("are outliers", "them")
-    remedy = f"Correct or remove {them}, or use {option('noise', 'robust')}."
-    if not case.refittable or (data.streamed is not None and not case.too_stiff):
-        remedy = f"Correct or remove {them}."
-    elif case.too_stiff:
+    if case.too_stiff:
         remedy = "Mend the order first: a stiff curve misses sound rows too."
+    elif case.better_noise is None:
+        remedy = f"Correct or remove {them}."
+    elif "robust" in case.better_noise:
+        remedy = f"Correct or remove {them}, or use {case.better_noise}."
+    else:
+        remedy = f"The noise is not as assumed, and the rows may be sound: use {case.better_noise}."
     return Check(
         "outliers",
         False,
@@ -127,10 +130,9 @@ def autocorrelation(case: Case) -> Check | None:
             f"No clear sign that neighbours share their noise: the odds are "
             f"{odds(abs(found.log_odds))} {side}.",
         )
-    remedy = (
-        f"use {option('noise', 'correlated')}, "
-        "or more freedom for the curve if the pattern is signal"
-    )
+    remedy = "give the curve more freedom if the pattern is signal, or fit the means of runs"
+    if case.better_noise is not None:
+        remedy = f"use {case.better_noise}, or more freedom for the curve if the pattern is signal"
     return Check(
         "autocorrelation",
         False,
@@ -157,10 +159,9 @@ def uneven_noise(case: Case) -> Check | None:
         return Check("uneven noise", True, f"{sentence}, which is within chance.")
     if found.ratio < LEAST_UNEVENNESS:
         return Check("uneven noise", True, f"{sentence}, which is too little to matter.")
-    remedy = f"use {option('noise', 'varying')}, or give each row its own sigma"
-    plain = not case.fitted.model.noise.departures and case.fitted.data.streamed is None
-    if not (case.fitted.single_input and case.refittable and plain):
-        remedy = f"give each row its own sigma, or try a {option('y_transform')}"
+    remedy = "give each row its own sigma"
+    if case.better_noise is not None:
+        remedy = f"use {case.better_noise}, or {remedy}"
     return Check(
         "uneven noise",
         False,

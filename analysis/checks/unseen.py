@@ -15,7 +15,7 @@ def unseen_rows(case: Case) -> Check | None:
     Outliers that the sample missed would otherwise widen the bands with no check to say so.
     """
     fitted, streamed = case.fitted, case.fitted.data.streamed
-    if streamed is None:
+    if streamed is None or fitted.model.noise.departures:  # such noise has weighed every row
         return None
     everyone, sample = (
         abs(reduced.r[-1, -1]) / np.sqrt(reduced.n)

@@ -11,6 +11,7 @@ from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.plots import marks, scales
 from bayescurve.analysis.plots.style import GREEN, GREY, NAVY, label
 from bayescurve.analysis.review import Review
+from bayescurve.analysis.spacing import wants_log
 from bayescurve.models.arrays import Floats
 
 EDGES = ["curve_lower", "curve_upper", "obs_lower", "obs_upper"]
@@ -22,7 +23,7 @@ def curve(review: Review, ax: Axes, prob: float) -> None:
     """The data with both bands; for several inputs, observed against fitted."""
     fitted, data = review.fitted, review.fitted.data
     name = _set_across(ax, fitted)
-    if scales.wants_log(fitted.y_scale, data.y):
+    if wants_log(fitted.y_scale, data.y):
         ax.set_yscale("log")
     table = _predictions(review, prob)
     y = data.y if fitted.through is None else np.append(data.y, fitted.through[1])
@@ -31,11 +32,18 @@ def curve(review: Review, ax: Axes, prob: float) -> None:
         # Constant readings have bands as wide as their rounding error, which is nothing to see.
         shown = y[0] + 0.05 * size * np.array([-1, 1])
     _draw_all(review, ax, table, prob, data.y, _stated_sd(fitted), shown)
+    if has_thin_bands(review):
+        ax.plot([], [], " ", label="(too thin to see: plot the residuals)")
     if fitted.through is not None:
         x0, y0 = fitted.through
         at = scales.position(fitted, np.array([x0])) if fitted.single_input else y0
         ax.plot(at, y0, "D", color=GREEN, mec="white", ms=7, zorder=4, label="fixed point")
     label(ax, name, data.y_name)
+
+
+def has_thin_bands(review: Review) -> bool:
+    """Whether the bands about the curve are hardly wider than its line."""
+    return bool(review.noise_sd < 0.002 * np.ptp(review.fitted.data.y))
 
 
 def residuals(review: Review, ax: Axes, prob: float) -> None:
@@ -105,7 +113,7 @@ def _set_across(ax: Axes, fitted: Fitted) -> str:
     """Set up the horizontal axis, which holds x or else the fitted values; return its label."""
     if fitted.single_input:
         return scales.set_x_scale(ax, fitted)
-    if scales.wants_log(fitted.y_scale, fitted.data.y):
+    if wants_log(fitted.y_scale, fitted.data.y):
         ax.set_xscale("log")
     return f"fitted {fitted.data.y_name}"
 

@@ -60,13 +60,10 @@ def rank(review: Review, ax: Axes, prob: float) -> None:
     tree = monitored(review.fitted)
     panels = _panels(ax, tree, "fractional rank")
     look = {"ecdf_lines": {"width": 0.9, "rasterized": True}, "remove_axis": False}
+    # ArviZ's test takes the draws to be independent, and condemns sound chains. R-hat judges.
+    look |= {"p_value_text": False, "suspicious_points": False}
     with loo.quietly():
         azp.plot_rank(tree, plot_collection=_by_chain(tree, panels), visuals=look | _BARE)
-    for panel in panels.values():
-        for text in panel.texts:
-            # ArviZ appends its threshold as "(α=0.01)", and α means something else here.
-            text.set_text(text.get_text().partition("(")[0])
-            text.set(size="small", x=1, y=1, ha="right", va="center", transform=panel.transAxes)
 
 
 def pareto_k(review: Review, ax: Axes, prob: float) -> None:

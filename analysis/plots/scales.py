@@ -10,32 +10,12 @@ from matplotlib.axis import Axis
 
 from bayescurve.analysis.dataset import SECONDS
 from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.spacing import spacing
 from bayescurve.models.arrays import Floats
 from bayescurve.models.transforms import TRANSFORMS
 
 MARGIN = 0.05  # the curve runs on beyond the data by this share of their range
 LEAST_POINTS, MOST_POINTS = 201, 4001
-
-
-def wants_log(transform: str | None, values: Floats) -> bool:
-    """Whether a quantity fitted on this scale spans enough to be seen best on a log axis."""
-    return transform in ("log", "reciprocal") and bool(values.max() >= 10 * values.min())
-
-
-def log_x(fitted: Fitted) -> bool:
-    """Also where the spacing of x would squeeze most rows against the left edge."""
-    (lower, upper), gap = fitted.x_range, fitted.gap
-    if fitted.data.axis.origin is not None:
-        return False
-    squeezed = gap is not None and 0 < lower < gap[0] <= upper / 10
-    levels = np.unique(fitted.data.x[fitted.some_rows(2000)])
-    # In a series of dilutions the middle level is nearer the geometric mean than the arithmetic.
-    is_geometric = lower > 0 and upper >= 30 * lower and np.median(levels) < 0.15 * upper
-    return (
-        squeezed
-        or bool(is_geometric)
-        or wants_log(fitted.curve.transform, np.array(fitted.x_range))
-    )
 
 
 def position(fitted: Fitted, x: Floats) -> Floats:
@@ -50,7 +30,10 @@ def set_x_scale(ax: Axes, fitted: Fitted) -> str:
     """Give the x axis the ticks that suit a single input, and return its label."""
     axis = fitted.data.axis
     if axis.origin is None:
-        if log_x(fitted):
+        if (scale := spacing(fitted)).least:
+            # The ticks are powers of ten, so the linear stretch ends at one.
+            ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(scale.least)), linscale=0.5)
+        elif scale.is_log:
             ax.set_xscale("log")
         elif ax.get_xscale() == "linear":
             ax.locator_params("x", nbins=6)
@@ -72,18 +55,20 @@ def drawing_grid(fitted: Fitted, *, margin: float = MARGIN) -> Floats:
     (lower, upper), curve = fitted.x_range, fitted.curve
     periods = (upper - lower) / curve.cycle if curve.cycle else 0.5
     count = int(np.clip(16 * periods * fitted.solution.order, LEAST_POINTS, MOST_POINTS))
-    scale = TRANSFORMS["log" if log_x(fitted) else None]
+    scale = spacing(fitted)
     start, end = scale.forward(np.array([lower, upper]))
     beyond = np.linspace(0, margin, 7)[1:] * ((end - start) or abs(start) or 1.0)
     inside = np.linspace(start, end, count)[1:-1]
     even = scale.inverse(np.concatenate([start - beyond, inside, end + beyond]))
     # The bands pinch at a lone reading, and bend where the stated sigma does.
     parts = [even, np.array([lower, upper]), fitted.data.x[fitted.some_rows(60)]]
-    if curve.transform or not curve.is_offered:
+    if curve.transform or curve.is_found:
         parts.append(fitted.detailed_grid(count))
     if fitted.gap:
         parts += [np.linspace(lower, fitted.gap[0], 50), np.linspace(fitted.gap[1], upper, 50)]
     x = np.unique(np.concatenate(parts))
+    if scale.least:
+        x = x[x >= -scale.least / 30]
     if curve.transform:
         # Near 0 a transform sends a small step beyond the data very far beyond them.
         x = x[TRANSFORMS[curve.transform].allows(x)]

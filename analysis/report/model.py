@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayescurve.analysis.answers import coefficients as terms
+from bayescurve.analysis.answers.printed import printed_coefficients
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.formatting import counted, listed, percent, rough, to_error
 from bayescurve.analysis.report import cells
@@ -30,14 +31,10 @@ MOST_OUTLIERS = 10
 
 
 def coefficient_table(review: Review, most: int | None = None) -> Table:
-    index, values = terms.term_index(review.fitted), review.best.coefficients
-    rows = [
-        [str(term), *interval(row)]
-        for term, row in zip(index, values, strict=True)
-        if term not in review.fitted.model.prior.missing_powers
-    ]
+    heading, labels, values = printed_coefficients(review.equation, review.best)
+    rows = [[term, *interval(row)] for term, row in zip(labels, values, strict=True)]
     cut = f"The first {most} of {len(rows)} coefficients" if most and len(rows) > most else ""
-    return Table([str(index.name), *INTERVAL], rows[:most], cut)
+    return Table([heading, *INTERVAL], rows[:most], cut)
 
 
 def coefficients(review: Review) -> Section:
@@ -49,10 +46,9 @@ def coefficients(review: Review) -> Section:
         "their covariance.",
         sentences.coefficient_scale(review),
     )
-    centred = review.equation.origin.any() or (review.equation.unit != 1).any()
     note = said(
         "These are rounded one by one: to compute the curve, copy the equation.",
-        when(centred, "Its numbers differ because it is centred, which saves digits."),
+        when(review.equation.is_centred, "Their covariance is given for plain powers of x."),
     )
     picture: list[Block] = []
     if len(review.best.coefficients) > 1:

@@ -3,6 +3,7 @@
 from bayescurve.analysis.answers import spreadsheet
 from bayescurve.analysis.answers.notation import Language
 from bayescurve.analysis.plots import marks
+from bayescurve.analysis.plots.curves import has_thin_bands
 from bayescurve.analysis.report import cells
 from bayescurve.analysis.report.cells import said, when
 from bayescurve.analysis.report.page import Block, Code, Facts, Heading, Text, beside
@@ -58,7 +59,7 @@ def verdict(review: Review) -> Text:
 
 def facts(review: Review) -> Facts:
     pairs = {
-        "Order": sentences.orders(review),
+        "Curve" if review.fitted.curve.is_found else "Order": sentences.orders(review),
         "Noise": said(sentences.noise_level(review), sentences.new_reading(review)),
         "Notes": sentences.notes(review),
     }
@@ -67,7 +68,7 @@ def facts(review: Review) -> Facts:
 
 def curve(review: Review) -> list[Block]:
     fitted, data = review.fitted, review.fitted.data
-    thin = review.noise_sd < 0.002 * (data.y.max() - data.y.min())
+    thin = has_thin_bands(review)
     stated = data.sigma is not None and not fitted.model.noise.learns_beta
     caption = said(
         when(not fitted.single_input, "Each reading is shown against its fitted value."),

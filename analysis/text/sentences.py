@@ -8,8 +8,6 @@ import re
 
 import numpy as np
 
-from bayescurve.analysis.answers.equation import OnAxis
-from bayescurve.analysis.answers.notation import NOTATIONS
 from bayescurve.analysis.checks.sampler import sampler_figures
 from bayescurve.analysis.escaping import printable
 from bayescurve.analysis.formatting import counted, listed, named_rows, odds, percent
@@ -98,15 +96,9 @@ def notes(review: Review) -> str:
 
 def short_equation(review: Review) -> str:
     """The equation, or only its start if it is long."""
-    text = review.equation.text()
-    if isinstance(review.equation, OnAxis):
-        text = (
-            NOTATIONS["python"]
-            .inverse(review.fitted.y_scale, "{}")
-            .format(review.equation.polynomial())
-        )
-        return f"{_shortened(text)}, where z = {review.equation.axis()}"
-    return _shortened(text)
+    text, axes = review.equation.readable()
+    where = ", ".join(f"{name} = {axis}" for name, axis in axes.items())
+    return _shortened(text) + f", where {where}" * bool(axes)
 
 
 def _shortened(text: str) -> str:

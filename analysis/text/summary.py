@@ -2,7 +2,7 @@
 
 import textwrap
 
-from bayescurve.analysis.answers.coefficients import term_index
+from bayescurve.analysis.answers.printed import printed_coefficients
 from bayescurve.analysis.formatting import rough, to_error
 from bayescurve.analysis.review import Review
 from bayescurve.analysis.text import sentences
@@ -23,7 +23,7 @@ def summary(review: Review) -> str:
         ("", sentences.notes(review)),
         ("Equation", _unbroken_terms(sentences.short_equation(review))),
         ("", sentences.validity(review)),
-        ("Order", sentences.orders(review)),
+        ("Curve" if review.fitted.curve.is_found else "Order", sentences.orders(review)),
         ("", sentences.alternatives(review)),
         ("", sentences.two_levels(review)),
         ("Advice", sentences.transform_advice(review)),
@@ -66,16 +66,15 @@ def _labelled(entries: list[tuple[str, str]]) -> list[str]:
 
 def _coefficients(review: Review) -> list[str]:
     """The table, each row to the digits that its error supports. A spline's would say nothing."""
-    model, index = review.fitted.model, term_index(review.fitted)
-    if not model.curve.nested:
+    if not review.fitted.model.curve.nested:
         return []
+    heading, labels, values = printed_coefficients(review.equation, review.best)
     rows = [
-        [str(term), to_error(value, err), rough(err), to_error(lower, err), to_error(upper, err)]
-        for term, (value, err, lower, upper) in zip(index, review.best.coefficients, strict=True)
-        if term not in model.prior.missing_powers
+        [term, to_error(value, err), rough(err), to_error(lower, err), to_error(upper, err)]
+        for term, (value, err, lower, upper) in zip(labels, values, strict=True)
     ]
     shown = rows if len(rows) <= MOST_ROWS else rows[: MOST_ROWS // 2]
-    table = [[str(index.name), "estimate", "err", "95% from", "to"], *shown]
+    table = [[heading, "estimate", "err", "95% from", "to"], *shown]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["  ".join(map(str.rjust, row, widths)) for row in table]
     indent = " " * min(MARGIN, WIDTH - len(lines[0]))

@@ -58,7 +58,7 @@ def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
     model, (variance, values) = leading.model.noise, leading.typical
     # Otherwise the curve's variance does not tell how much of it one row is answerable for.
     is_linear = not posterior.is_draws and model.correlation is None
-    least_free = 1e-12 if is_linear else 0.25
+    least_free = 1e-12 if is_linear and model.reducible else 0.25
     one_by_one = is_linear and n <= FEW_ROWS and posterior is leading
     posterior = posterior if one_by_one else posterior.condensed()
     tail_dof, rounding = model.tails.dof(values), 32 * EPS * np.abs(y).max()

@@ -33,16 +33,27 @@ def without(fitted: Fitted, out: Flags) -> Posterior | None:
         return None
 
 
-def with_tails_weighed(fitted: Fitted) -> Fitted | None:
-    """The fit with its noise left to the data too, if that gives heavy tails."""
-    from bayescurve.models.engines.fast import Fast
-    from bayescurve.models.selection import choice, comparison
+def with_noise_weighed(fitted: Fitted, *, curve: bool) -> Fitted | None:
+    """The same rows with their noise left to the data, and with `curve` their curve too.
 
-    plain = Polynomial(*fitted.x_range, USUAL_ORDER)
-    model = Model(plain, Smooth(), Noise())
-    found = comparison.solve(model, fitted.rows, choice.Freedom(True, True), Fast())
-    is_heavy = found.solution.model.noise.tails.heavy
-    return Fitted(fitted.data, found.engine, found.solution, fitted.y_scale) if is_heavy else None
+    None where that cannot be done, or gives Gaussian noise.
+    """
+    from bayescurve.models.engines.fast import Fast
+    from bayescurve.models.selection import choice, large
+
+    rows = replace(fitted.rows, streamed=None)
+    if rows.has_covariance or rows.x_sigma is not None:
+        return None
+    model = neutral_model(fitted)
+    if curve:
+        model = Model(Polynomial(*fitted.x_range, USUAL_ORDER), Smooth(), Noise())
+    try:
+        found = large.at_any_size(model, rows, choice.Freedom(curve, True), Fast())
+    except InputError:
+        return None
+    data = replace(fitted.data, streamed=None)
+    weighed = Fitted(data, found.engine, found.solution, fitted.y_scale)
+    return weighed if weighed.model.noise.departures else None
 
 
 def neutral_model(fitted: Fitted) -> Model:
@@ -84,7 +95,7 @@ def refit(fitted: Fitted, scores: Scores, chosen: Ints, model: Model) -> Fitted 
 def _all_rows(fitted: Fitted, scores: Scores, model: Model) -> Streamed | None:
     """A stream's rows in the model's columns, with the noise in `scores`, if that can be had."""
     streamed = fitted.data.streamed
-    if streamed is None or not streamed.serves(model.curve):
+    if streamed is None or fitted.model.noise.departures or not streamed.serves(model.curve):
         return None
     reduced, factor = streamed.up_to(model.curve), scores.noise[0] / fitted.stated_sigma[0]
     log_det = reduced.log_det + reduced.n * np.log(factor)

@@ -18,7 +18,7 @@ from bayescurve.analysis.validation.leave_one_out import (
     Scores,
     scores,
 )
-from bayescurve.analysis.validation.refit import neutral_model, refit, with_tails_weighed, without
+from bayescurve.analysis.validation.refit import neutral_model, refit, with_noise_weighed, without
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.curves.curve import USUAL_ORDER
 from bayescurve.models.priors.precisions import rounding_error
@@ -98,10 +98,11 @@ def resolution(fitted: Fitted) -> float:
 def screen(fitted: Fitted) -> Screening:
     """Score every row under the leading model, and find the outliers."""
     n, exact = fitted.data.n, fitted.solution.exact
-    # A learned axis can bend to meet an outlier. Only heavy tails can show that it has done so.
-    is_open = fitted.curve.warp and not (fitted.has_open_noise or fitted.model.noise.departures)
-    if is_open and (robust := with_tails_weighed(fitted)) is not None:
-        return screen(robust)
+    # A curve that was searched for can bend to meet an outlier. Only heavy tails show that it has.
+    if fitted.curve.is_found and not (fitted.has_open_noise or fitted.model.noise.departures):
+        weighed = with_noise_weighed(fitted, curve=True)
+        if weighed is not None and weighed.model.noise.tails.heavy:
+            return screen(weighed)
     everything = np.ones(n, bool)
     first = scores(fitted, exact.parts[0] if exact else fitted.solution.leading, everything)
     if fitted.model.noise.tails.heavy:

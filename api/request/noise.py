@@ -19,6 +19,7 @@ from bayescurve.models.spelling import option
 from bayescurve.request.values import is_auto, precision, refuse
 
 MAX_SAMPLED_ROWS = 50_000
+LEAST_ROWS_WITH_X_ERRORS = 3
 
 
 def noise_kinds(noise: Any) -> list[type[Part]]:
@@ -54,7 +55,7 @@ def with_asked_noise(model: Model, rows: Rows, given: Mapping[str, Any]) -> Mode
         rows.x_sigma is not None,
     )
     named, has_extra = x_sigma if has_errors else noise, given["sigma_mode"] == "extra"
-    least = max([Part.least_rows, *(kind.least_rows for kind in kinds)])
+    least = max((kind.least_rows for kind in kinds), default=LEAST_ROWS_WITH_X_ERRORS)
     costs_rows = has_errors or not all(kind.reducible for kind in kinds)
     most = np.inf if not has_errors and given["engine"] == Fast.name else MAX_SAMPLED_ROWS
     beyond = f": use {option('engine', Fast.name)}" * (not has_errors and rows.n > most)

@@ -17,7 +17,7 @@ MOST_REPEATS = 0.1  # the share of the rows that may repeat an x
 
 @dataclass(frozen=True, eq=False)
 class Exponential(Correlation):
-    """ln length is Gaussian, and its ±1σ spans from the mean spacing of x to its range.
+    """ln length is Gaussian, with its ±1σ at `log_short` and `log_long`.
 
     Attributes
     ----------
@@ -27,8 +27,8 @@ class Exponential(Correlation):
         No step counts as shorter than this.
     """
 
-    log_spacing: float
-    log_range: float
+    log_short: float
+    log_long: float
     repeat_step: float
     least_step: float = 0.0
 
@@ -46,13 +46,15 @@ class Exponential(Correlation):
                 f"{option('noise', cls.name)} needs readings at different x, and many of these "
                 "repeat an x: average the replicates first"
             )
-        log_range = float(np.log(np.ptp(v)))
-        return cls(log_range - float(np.log(rows.n)), log_range, float(np.median(steps)) / 2)
+        # ±2σ spans from half the spacing to a third of the range. Anything slower is the curve.
+        short, long = np.log(np.ptp(v) / np.array([2 * rows.n, 3])).tolist()
+        quarter = (long - short) / 4
+        return cls(short + quarter, long - quarter, float(np.median(steps)) / 2)
 
     def parameters(self) -> tuple[Parameter, ...]:
         meaning = "the distance in x over which the correlation falls to 1/e"
-        width = (self.log_range - self.log_spacing) / 2
-        return (LogNormal("length", meaning, self.log_range - width, width),)
+        width = (self.log_long - self.log_short) / 2
+        return (LogNormal("length", meaning, self.log_long - width, width),)
 
     def decay(self, steps: Any, values: Values, xp: Any) -> Any:
         apart = xp.where(steps > 0, xp.maximum(steps, self.least_step), self.repeat_step)

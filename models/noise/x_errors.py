@@ -37,7 +37,8 @@ class XErrors:
     @classmethod
     def over(cls, curve: Curve, rows: Rows, population: bool) -> Self:
         errors = np.asarray(rows.x_sigma) * curve.stretch(rows.x)
-        if np.median(errors**2) > MOST_ERROR * curve.scaled(rows.x).var():
+        # One end of the range may be a fixed point, whose x has no error.
+        if np.median(errors**2) > MOST_ERROR * np.append(curve.scaled(rows.x), [-1, 1]).var():
             raise InputError(
                 f"{option('x_sigma')} is about as large as the spread of x itself, so the data "
                 "show no curve: check that it is a standard deviation in the units of x"

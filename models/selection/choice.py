@@ -146,7 +146,7 @@ def weigh(model: Model, rows: Rows, freedom: Freedom) -> tuple[list[Account], di
 
 
 def _odds(accounts: list[Account]) -> dict[str, float]:
-    return {own.given.model.noise.name: own.score - accounts[0].score for own in accounts[1:]}
+    return {own.given.model.noise.name: own.score - accounts[0].score for own in accounts}
 
 
 def _likeliest(accounts: list[Account]) -> Account:

@@ -22,10 +22,10 @@ from bayescurve.models.noise.noise import Noise
 from bayescurve.models.noise.whitening import reduce_given
 from bayescurve.models.posterior.solution import Solution
 from bayescurve.models.rows import Rows
-from bayescurve.models.sample import representative
+from bayescurve.models.sample import MOST_ROWS, representative
 from bayescurve.models.selection.alternatives import with_noise
 from bayescurve.models.selection.choice import Account, Freedom, suits, weigh
-from bayescurve.models.selection.comparison import Outcome, averaged
+from bayescurve.models.selection.comparison import Outcome, averaged, solve
 from bayescurve.models.threads import serial_blas
 
 NOISE_ROWS = 20_000  # from which the numbers of a noise are learned, once its kind is chosen
@@ -34,8 +34,13 @@ MOST_PASSES = 5
 STILL, STILL_IF_FIXED = 0.2, 1.0
 
 
+def at_any_size(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome:
+    """The average over all that the data may choose."""
+    return (_solve if rows.n > MOST_ROWS else solve)(model, rows, freedom, engine)
+
+
 @serial_blas()
-def solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome:
+def _solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome:
     some = representative(rows, NOISE_ROWS)
     accounts, odds = weigh(model, representative(some), freedom)
     ranked = sorted(accounts, key=lambda own: -own.score)
