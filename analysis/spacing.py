@@ -25,9 +25,8 @@ class Spacing(NamedTuple):
         return self.least * np.sinh(v) if self.least else np.exp(v)
 
     def grid(self, lower: float, upper: float, count: int) -> Floats:
-        return np.clip(
-            self.inverse(np.linspace(*self.forward(np.array([lower, upper])), count)), lower, upper
-        )
+        start, end = self.forward(np.array([lower, upper]))
+        return np.clip(self.inverse(np.linspace(start, end, count)), lower, upper)
 
 
 def wants_log(transform: str | None, values: Floats) -> bool:

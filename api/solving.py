@@ -11,9 +11,8 @@ from bayescurve.result import Fit
 
 def solve(data: Dataset, asked: Request) -> Fit:
     model, rows, engine, record = asked.model, asked.rows, asked.engine, dict(asked.record)
-    is_open, is_large = asked.open_curve or asked.open_noise, rows.n > MOST_ROWS
-    needs_passes = rows.blocks is not None or (not engine.samples and weighs_rows(model))
-    if is_open or (is_large and needs_passes):
+    is_reweighted = not engine.samples and weighs_rows(model) and rows.n > MOST_ROWS
+    if asked.open_curve or asked.open_noise or is_reweighted or rows.blocks is not None:
         from bayescurve.models.selection import choice, large
 
         freedom = choice.Freedom(asked.open_curve, asked.open_noise, asked.period)

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.polynomial import chebyshev
 from scipy import special
 
 from bayescurve.analysis.checks.case import DECISIVE, FALSE_ALARM, Case, Check
 from bayescurve.analysis.formatting import counted, listed, named_rows, odds, rough
 from bayescurve.analysis.validation.heteroscedasticity import unevenness
 from bayescurve.analysis.validation.residuals import outlier_limit
+from bayescurve.models.arrays import Ints
 from bayescurve.models.selection.correlation import pool
 from bayescurve.models.spelling import option
 
@@ -68,7 +70,7 @@ def lack_of_fit(case: Case) -> Check | None:
     if within < 3:
         return None
     if between < 0.5:
-        return _a_term_for_each_level(case, levels)
+        return _a_term_for_each_level(case, level)
     residual, noise = (fitted.y - case.scores.curve)[rows], case.scores.noise[rows]
     means, errors = pool(level, residual, noise)
     pure = np.sum(((residual - means[level]) / noise) ** 2) / within
@@ -91,14 +93,17 @@ def lack_of_fit(case: Case) -> Check | None:
     )
 
 
-def _a_term_for_each_level(case: Case, levels: int) -> Check | None:
+def _a_term_for_each_level(case: Case, level: Ints) -> Check | None:
     """A curve that meets every mean shows no misfit, but a smooth one has ever smaller terms."""
-    fitted = case.fitted
+    fitted, levels = case.fitted, level.max() + 1
     is_automatic = fitted.model.order is None and fitted.model.prior.has_shapes
     if levels < 6 or not is_automatic or not (fitted.curve.in_powers or fitted.curve.warp):
         return None
-    series = np.abs(case.best.weights)
-    if len(series) < levels - 1 or series[levels - 2 :].max() < 0.5 * np.median(series[2:levels]):
+    curve, x = fitted.curve, pool(level, fitted.data.x[case.rows], np.ones(len(level)))[0]
+    means = pool(level, fitted.y[case.rows], case.scores.noise[case.rows])[0]
+    axis = curve.scaled(x) if curve.warp is None else curve.warp(x)
+    series = np.abs(np.linalg.lstsq(chebyshev.chebvander(axis, levels - 1), means)[0])
+    if series[-2:].max() < 0.5 * np.median(series[2:]):
         return None
     return Check(
         "lack of fit",

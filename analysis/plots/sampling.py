@@ -60,10 +60,12 @@ def rank(review: Review, ax: Axes, prob: float) -> None:
     tree = monitored(review.fitted)
     panels = _panels(ax, tree, "fractional rank")
     look = {"ecdf_lines": {"width": 0.9, "rasterized": True}, "remove_axis": False}
-    # ArviZ's test takes the draws to be independent, and condemns sound chains. R-hat judges.
-    look |= {"p_value_text": False, "suspicious_points": False}
+    # ArviZ's default test takes the draws to be independent, and so condemns sound chains. The
+    # envelope is for thinned ones.
     with loo.quietly():
-        azp.plot_rank(tree, plot_collection=_by_chain(tree, panels), visuals=look | _BARE)
+        azp.plot_rank(
+            tree, plot_collection=_by_chain(tree, panels), visuals=look | _BARE, method="envelope"
+        )
 
 
 def pareto_k(review: Review, ax: Axes, prob: float) -> None:

@@ -81,8 +81,8 @@ def chains(review: Review) -> Section:
         review,
         "rank",
         "Rank plot",
-        "How far each chain's ranks depart from an even spread. The lines should stay near 0, "
-        "within about 0.1; R-hat puts a number on this.",
+        "How far each chain's ranks depart from an even spread. The lines should keep to about the "
+        "grey envelope; R-hat puts a number on this.",
         TALL,
     )
     return Section("chains", "Trace and rank plots", guide, [beside(trace, rank)])

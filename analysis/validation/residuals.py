@@ -19,7 +19,7 @@ from bayescurve.analysis.validation.leave_one_out import (
     scores,
 )
 from bayescurve.analysis.validation.refit import neutral_model, refit, with_noise_weighed, without
-from bayescurve.models.arrays import Flags, Floats, Ints
+from bayescurve.models.arrays import EPS, Flags, Floats, Ints
 from bayescurve.models.curves.curve import USUAL_ORDER
 from bayescurve.models.priors.precisions import rounding_error
 
@@ -90,7 +90,7 @@ def resolution(fitted: Fitted) -> float:
     least_noise = solution.rounding_sd * float(np.median(fitted.stated_sigma[rows]))
     # The least noise also allows for readings with few digits, whose rounding is real noise.
     size = float(np.abs(fitted.y[rows]).max())
-    rounding = 10 * min(least_noise, 1e3 * rounding_error(size, size))
+    rounding = 10 * float(np.clip(least_noise, 5 * EPS * size, 1e3 * rounding_error(size, size)))
     cut_off = model.order is None and solution.order >= max(model.curve.order, USUAL_ORDER) - 3
     return max(rounding, cut_off * TRUNCATION * float(fitted.y[rows].std()))
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayescurve.models.noise.parts import Part
+from bayescurve.models.rows import Rows
 from bayescurve.models.transforms import TRANSFORMS
 from bayescurve.saving.schema import Record, read_data
 
@@ -99,9 +100,19 @@ def _model(spec: Record, curve: Record, through: Any, data: Record) -> Record:
         "curve": curve,
         "prior": prior | {"powers": spec["powers"], "alpha": spec["alpha"]},
         "variance": None if is_learned else 1 / (spec["beta"] or 1.0),
-        "noise": tuple(Part.kinds[name].over(v, rows).settings() for name in names),
+        "noise": tuple(_part(name, v, rows) for name in names),
         "x_errors": errors,
     }
+
+
+def _part(name: str, v: Any, rows: Rows) -> Record:
+    """With the priors that it had then."""
+    if name == "robust":
+        return {"kind": name}
+    settings = Part.kinds[name].over(v, rows).settings()
+    if name == "correlated":
+        settings |= {"log_spacing": np.log(np.ptp(v) / rows.n), "log_range": np.log(np.ptp(v))}
+    return settings
 
 
 def _parameters(posterior: Record, variables: Record) -> Record:

@@ -122,7 +122,7 @@ def _tally(blocks: list[Sequence[Any]], starts: Sequence[int] | None, plan: Plan
 def _again(blocks: list[Sequence[Any]], job: Callable[[Tally], list[Any]]) -> list[Any]:
     """The job's results for every block, worked out where the block lies."""
     dask = require()
-    leaf = dask.delayed(lambda *block: job(take(*block, 0, 0, None)))
+    leaf = dask.delayed(lambda x, y, sigma: job(take(x, y, sigma, 0, 0, None)))
     return [own for found in dask.compute(*(leaf(*block) for block in blocks)) for own in found]
 
 

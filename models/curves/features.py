@@ -129,7 +129,7 @@ class Features(Curve):
         close = np.sinh(np.linspace(-1, 1, 12 * order + 41) * np.arcsinh(REACH))
         far = REACH * 1.3 ** np.arange(1, 40)
         near = [c + w * np.concatenate([close, far, -far]) for _, c, w in self._in_u]
-        return np.clip(np.concatenate([super()._nodes(TREND, lower, upper), *near]), -1, 1)
+        return np.append(super()._nodes(TREND, lower, upper), np.clip(near, -1, 1))
 
 
 def _corrections(shape: str, order: int) -> range:

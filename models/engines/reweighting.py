@@ -75,13 +75,14 @@ class Pass:
     def over(self, rows: Rows) -> StandIn:
         """All the rows, or all for which these are a sample."""
         parts = self._of_block(rows) if rows.blocks is None else rows.blocks(self._of_block)
-        n, squares, log_det, log_gap = (sum(own[j] for own in parts) for j in range(1, 5))
+        n = sum(own.n for own in parts)
+        squares, log_det, log_gap = np.sum([own[2:] for own in parts], axis=0).tolist()
         if self.curve.inputs > 1:
             r = combined([own.part for own in parts]).r
             r[-1, -1] = np.sqrt(squares)
             streamed = Streamed(self.curve, Reduced(r, n, log_det))
             return StandIn(replace(rows, streamed=streamed), log_gap)
-        sums = sum(own.part for own in parts)
+        sums = np.sum([own.part for own in parts], axis=0)
         weight, x, miss = sums[:, sums[0] > 0]
         x, miss = (
             np.clip(x / weight + self.curve.lower, self.curve.lower, self.curve.upper),

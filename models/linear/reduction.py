@@ -93,8 +93,8 @@ def reduce(curve: Curve, x: Floats, y: Floats, sigma: Floats | None = None) -> R
 
 def common_level(y: Floats) -> Any:
     """The number nearest to 0 within the range of the readings; (G, 1) for a batch."""
-    batch = y.ndim > 1
-    return np.clip(0.0, y.min(axis=-1, keepdims=batch), y.max(axis=-1, keepdims=batch))
+    level = np.clip(0.0, y.min(axis=-1), y.max(axis=-1)) if y.size else np.zeros(y.shape[:-1])
+    return level[:, None] if y.ndim > 1 else level
 
 
 def _reduce(curve: Curve, x: Floats, y: Floats, sigma: Floats | None) -> Reduced:

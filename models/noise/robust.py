@@ -15,14 +15,14 @@ from bayescurve.models.densities import log_student
 from bayescurve.models.noise.parts import Spread, Tails
 from bayescurve.models.parameters import LogNormal, Parameter, Values
 
-LOG_DOF = (float(np.log(16)), 1.4)
+LOG_DOF, LOG_DOF_ALONE = (float(np.log(16)), 1.4), (float(np.log(8)), 1.5)
 LOG_GROSS_ODDS = (float(np.log(0.02)), 1.2)
 GROSS_SCALE, GROSS_DOF = 10.0, 2.0
 
 
 @dataclass(frozen=True, eq=False)
 class Student(Tails):
-    """A saved fit may have no `gross` errors."""
+    """In a fit that release 0.1.0 saved, the t is alone: it has no `gross` errors."""
 
     gross: bool = False
 
@@ -36,7 +36,11 @@ class Student(Tails):
         return cls(gross=True)
 
     def parameters(self) -> tuple[Parameter, ...]:
-        nu = LogNormal("nu", "degrees of freedom: the fewer, the heavier the tails", *LOG_DOF)
+        nu = LogNormal(
+            "nu",
+            "degrees of freedom: the fewer, the heavier the tails",
+            *(LOG_DOF if self.gross else LOG_DOF_ALONE),
+        )
         odds = LogNormal("gross_odds", "the odds that a reading is a gross error", *LOG_GROSS_ODDS)
         return (nu, odds) if self.gross else (nu,)
 

@@ -134,8 +134,8 @@ class Average(Posterior):
             readings.append(part.reading(Mixture(part.weight, curve.loc[:, own], scale), x, sigma))
         weight = [share * own.weight for share, own in zip(self.shares, readings, strict=True)]
         dof = [np.broadcast_to(own.dof, own.weight.shape) for own in readings]
-        loc, scale = ([getattr(own, name) for own in readings] for name in ("loc", "scale"))
-        return Mixture(np.hstack(weight), np.hstack(loc), np.hstack(scale), np.hstack(dof))
+        locs, scales = ([getattr(own, name) for own in readings] for name in ("loc", "scale"))
+        return Mixture(np.hstack(weight), np.hstack(locs), np.hstack(scales), np.hstack(dof))
 
     def even_draws(self, seed: int) -> Self:
         counts = np.diff(np.round(np.cumsum(self.shares) * EVEN_DRAWS), prepend=0).astype(int)

@@ -222,5 +222,5 @@ def _readings(
             pt.argsort(by_x)
         ] - pt.log(sd)
 
-    arguments = mean, sd + 0 * mean, by_x, rho, fresh, *shape.values()
-    pm.CustomDist("t", *arguments, dist=draw, logp=log_density, class_name="Correlated", **observed)
+    inputs = mean, sd + 0 * mean, by_x, rho, fresh, *shape.values()
+    pm.CustomDist("t", *inputs, dist=draw, logp=log_density, class_name="Correlated", **observed)

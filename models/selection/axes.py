@@ -61,7 +61,7 @@ def log_affinity(curve: Curve, design: Design) -> Any:
     levels = levels[np.linspace(0, len(levels) - 1, min(len(levels), 20)).round().astype(int)]
 
     def entropy(v: Floats) -> Floats:
-        steps = np.abs(np.diff(v))
+        steps = np.abs(np.diff(v)) + 1e-300
         return np.asarray(special.entr(steps / steps.sum(axis=-1, keepdims=True)).sum(axis=-1))
 
     return SPACING_POWER * np.maximum(entropy(curve.warp(levels)) - entropy(levels), 0.0)
@@ -125,9 +125,9 @@ def _jumps(design: Design, x: Floats, y: Floats) -> Iterator[Family]:
 def _cycles(design: Design, x: Floats, residuals: Floats) -> Iterator[Family]:
     """Around the peak of the periodogram, and half its frequency, which may be the fundamental.
 
-    The number of cycles in the range is log-uniform, up to two rows a cycle.
+    The number of cycles in the range is log-uniform, up to three rows a cycle.
     """
-    most = min(design.span / np.median(design.steps), len(design.levels), 2**14) / 2
+    most = min(design.span / np.median(design.steps), len(design.levels), 2**14) / 2.99
     if most <= 2 * LEAST_CYCLES:
         return
     bins = 2 ** int(np.log2(32 * most))

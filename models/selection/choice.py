@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import USUAL_ORDER, Curve
+from bayescurve.models.curves.features import Features
 from bayescurve.models.curves.polynomial import Polynomial
 from bayescurve.models.engines.approximation import GaussianFit, without_outliers
 from bayescurve.models.engines.task import Task
@@ -24,6 +24,7 @@ from bayescurve.models.priors.weights import Smooth
 from bayescurve.models.rows import Rows
 from bayescurve.models.selection.alternatives import with_noise, with_usual_orders
 from bayescurve.models.selection.odds import NOISES
+from bayescurve.models.selection.rounding import follows_exactly, with_rounding
 from bayescurve.models.selection.search import Cell, Search, best_of, total_score
 
 LEAST_ROWS = 8  # on fewer, no noise can be told from another
@@ -123,8 +124,9 @@ class Account:
 def weigh(model: Model, rows: Rows, freedom: Freedom) -> tuple[list[Account], dict[str, float]]:
     """The accounts of rows that are in order of x, and the log odds of each noise over Gaussian."""
     freedom = replace(freedom, curve=freedom.curve and _has_room(rows, freedom))
-    model = _with_rounding(model, rows)
-    if not freedom.noise or rows.n < LEAST_ROWS:
+    if not (is_exact := follows_exactly(model, rows)):
+        model = with_rounding(model, rows)
+    if not freedom.noise or rows.n < LEAST_ROWS or is_exact:
         return [_account(model, rows, freedom, ())], {}
     if freedom.curve and model.noise.learns_beta:
         accounts = _all_noises(model, rows, freedom)
@@ -169,8 +171,6 @@ def _all_noises(
     model: Model, rows: Rows, freedom: Freedom, sizes: bool = True, gaussian: Account | None = None
 ) -> list[Account]:
     accounts = [parent := gaussian or _account(model, rows, freedom, ())]
-    if _only_rounding_is_left(parent.given):
-        return accounts
     while True:
         taken = {Part.kinds[name].slot for name in parent.names} | (set() if sizes else {"size"})
         for name in NOISES:
@@ -182,39 +182,11 @@ def _all_noises(
         parent = _likeliest(accounts)
 
 
-def _only_rounding_is_left(task: Task) -> bool:
-    problem = task.collapsed.problem
-    is_exact = problem.spectrum.rss < 1e4 * problem.units.precisions.s0**2
-    sizes = np.array([task.model.curve.count(order) for order in problem.spectrum.order])
-    return bool((is_exact & (task.rows.n > sizes + 2)).any())
-
-
 def _shows_noise(task: Task) -> bool:
     """Whether the bulk of the residuals is more than the rounding of the readings."""
     fit = task.fit
     miss = (task.rows.y - fit.moments[0] @ fit.columns) / task.rows.sd
     return bool(np.median(miss**2) > fit.likelihood.floor)
-
-
-def _with_rounding(model: Model, rows: Rows) -> Model:
-    """A rounded reading has a probability and not a density, so meeting a few proves little.
-
-    Only a curve that meets several more than it has terms shows that the readings are exact.
-    """
-    step = last_digit(rows.y)
-    if not step or not model.noise.learns_beta or _only_rounding_is_left(Task(model, rows)):
-        return model
-    rounding = float(np.mean((step / rows.sd) ** 2) / 12)
-    return replace(model, noise=replace(model.noise, rounding=rounding))
-
-
-def last_digit(y: Floats) -> float:
-    """The place value of the last digit that the readings show, or 0 if they are not rounded."""
-    for decimals in range(int(11 - np.log10(np.abs(y).max() + 1e-290))):
-        scaled = y * 10.0**decimals
-        if (np.abs(scaled - scaled.round()) <= 1e-12 * np.abs(scaled)).all():
-            return 10.0**-decimals
-    return 0.0
 
 
 def suits(name: str, model: Model, rows: Rows) -> bool:
@@ -249,20 +221,18 @@ def _account(
         groups = Search(fit, rows, noisy.curve).run(freedom.period)
         return Account(names, given, tuple(groups), start)
 
-    # Heavy tails and correlation can stand in for detail of the curve, so stiffer ones may now win.
-    is_new = (noisy.noise.tails.heavy or noisy.noise.correlation) and (
-        parent is None or Part.kinds[names[-1]].slot != "size"
-    )
-    resistant = None
-    if is_new and noisy.noise.tails.heavy and not (parent and parent.given.model.noise.tails.heavy):
-        resistant = without_outliers(
-            given.first_fit, rows, parent.best.fit.leverage if parent else 0
-        )
+    tails, resistant = noisy.noise.tails, None
+    if tails.heavy and not (parent and parent.given.model.noise.tails.heavy):
+        leverage = parent.best.fit.leverage if parent else 0.0
+        resistant = without_outliers(given.first_fit, rows, leverage)
     if resistant is not None or parent is None:
         account = searched(resistant or given.first_fit, resistant)
     else:
-        start = parent.best.fit if parent.names else None
-        account = Account(names, given, parent.groups, start, thorough=bool(is_new))
+        # Where the new noise can stand in for detail of the curve, a stiffer one may now win.
+        can = Part.kinds[names[-1]].slot != "size" or isinstance(parent.best.model.curve, Features)
+        account = Account(
+            names, given, parent.groups, parent.best.fit if parent.names else None, can
+        )
     for _ in range(2 * bool(noisy.parameters())):
         if account.score < bar - HOPE:
             break

@@ -36,7 +36,7 @@ STILL, STILL_IF_FIXED = 0.2, 1.0
 
 def at_any_size(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome:
     """The average over all that the data may choose."""
-    return (_solve if rows.n > MOST_ROWS else solve)(model, rows, freedom, engine)
+    return (_solve if rows.n > MOST_ROWS or rows.streamed else solve)(model, rows, freedom, engine)
 
 
 @serial_blas()

@@ -28,6 +28,7 @@ WIDEST = 0.25  # of the range
 WIDER = 1.8  # the ratio of one width to the next, in the scan
 MOST_SCANNED = 256  # rows; more are pooled for the scan
 SLACK = 0.15  # in c/w and ln w: what the corrections to a shape make up for
+ROUNDS = 5  # of polishing
 WORTH = 5.0  # nats that a further feature must gain, to be looked at
 
 
@@ -130,21 +131,29 @@ class Pursuit:
         y = (self.y - np.median(self.y)) * self.root
         return basis, y - basis @ (y @ basis)
 
+    def _squares(self, features: tuple[Feature, ...], steps: Floats) -> Floats:
+        """(m,) what is left of y with the features moved by each of (m, 2k) steps."""
+        (basis, y), moved = self.off_trend, self._moved(features, steps[:, None])
+        columns = [SHAPES[shape].value((self.x - c) / w, np) * self.root for shape, c, w in moved]
+        table = np.stack([*columns, np.broadcast_to(y, columns[0].shape)], axis=1)
+        left = np.linalg.qr((table - table @ basis @ basis.T).mT, "r")[:, -1, -1] ** 2
+        return np.asarray(left + EPS**2 * (y @ y) + 1e-300)
+
     def _polished(self, features: tuple[Feature, ...]) -> Match:
-        (basis, y), spare = self.off_trend, len(self.x) - TREND - 1 - len(features)
+        """Each round holds the noise at what the last one left, so that it faces a parabola."""
+        half, here = (len(self.x) - TREND - 1 - len(features)) / 2, np.zeros((1, 2 * len(features)))
+        squares = self._squares(features, here).item()
+        for _ in range(ROUNDS):
 
-        def log_likelihood(steps: Floats) -> Floats:
-            moved = self._moved(features, steps[:, None])
-            columns = [
-                SHAPES[shape].value((self.x - c) / w, np) * self.root for shape, c, w in moved
-            ]
-            table = np.stack([*columns, np.broadcast_to(y, columns[0].shape)], axis=1)
-            rss = np.linalg.qr((table - table @ basis @ basis.T).mT, "r")[:, -1, -1] ** 2
-            return np.asarray(-spare / 2 * np.log(rss + EPS**2 * (y @ y) + 1e-300))
+            def log_likelihood(steps: Floats, own: Any = features, unit: float = squares) -> Floats:
+                return -half * self._squares(own, steps) / unit
 
-        steps, curvature = newton.maximise(log_likelihood, 2 * len(features), 0.5, most_steps=8)
-        height = float(log_likelihood(steps[None])[0])
-        return Match(tuple(self._moved(features, steps)), height, curvature)
+            steps, curvature = newton.maximise(log_likelihood, here.size, 0.5, most_steps=3)
+            features, before = tuple(self._moved(features, steps)), squares
+            squares = self._squares(features, here).item()
+            if squares > 0.9 * before:
+                break
+        return Match(features, -half * np.log(squares), curvature * before / squares)
 
     def _weighed(self, match: Match) -> tuple[Features, float]:
         """c is spread as the distinct x are, and w is log-uniform."""

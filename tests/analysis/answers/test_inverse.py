@@ -239,7 +239,7 @@ def test_other_noise_agrees_with_simulated_readings(kind, count):
     draws = fitted.solution.draws.points
     size, rng = len(draws.weight), np.random.default_rng(0)
     marks = {
-        "robust": {"nu": rng.choice([2.0, 3.0], (size, 1))},
+        "robust": {"nu": rng.choice([2.0, 3.0], (size, 1)), "gross_odds": np.full((size, 1), 1e-9)},
         "varying": {"noise_profile": np.tile(np.eye(len(X) // 10)[0], (size, 1))},
         "correlated": {"length": np.full((size, 1), 0.1)},
     }

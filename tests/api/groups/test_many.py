@@ -13,6 +13,8 @@ from bayescurve.cli import main
 from bayescurve.groups import results, scheduling
 from bayescurve.options import MANY_FITS
 
+PLAIN = {"basis": "polynomial", "noise": "gaussian"}
+
 
 def long_table(sizes, *, noise=0.1, shift=0.0, unit=1.0, seed=0):
     rng = np.random.default_rng(seed)
@@ -96,7 +98,7 @@ LOOPED = {
 @pytest.mark.parametrize("case", BATCHED)
 def test_a_batch_agrees_with_each_group_s_own_fit(case, looped):
     sizes, shape, options = BATCHED[case]
-    frame = long_table(sizes, **shape)
+    frame, options = long_table(sizes, **shape), options | PLAIN
     fits = bc.fit_many("x", "y", by="g", data=frame, **options)
     assert not looped
     assert_agrees(fits, frame, options)
@@ -111,8 +113,8 @@ def test_other_models_go_one_by_one(case):
 def test_given_points_and_gaps_are_flagged_as_extrapolated():
     frame = long_table([20] * 3)
     frame.loc[frame.index[frame.g == 1][0], "x"] = 100.0
-    fits = bc.fit_many("x", "y", by="g", data=frame, order=2)
-    assert_agrees(fits, frame, {"order": 2}, at=[0.0, 1.5, 50.0])
+    fits = bc.fit_many("x", "y", by="g", data=frame, order=2, **PLAIN)
+    assert_agrees(fits, frame, {"order": 2} | PLAIN, at=[0.0, 1.5, 50.0])
     with pytest.raises(bc.InputError, match="too far outside"):
         fits.predict([1e90])
 
@@ -122,23 +124,25 @@ def test_each_group_counts_time_as_its_own_fit_does(zone, looped):
     frame = long_table([20] * 3)
     elapsed = pd.to_timedelta((frame.x * 100.0**frame.g * 60).round(), "s")
     frame["x"] = elapsed if zone == "duration" else pd.Timestamp("2024-03-30", tz=zone) + elapsed
-    fits = bc.fit_many("x", "y", by="g", data=frame, order=2)
+    fits = bc.fit_many("x", "y", by="g", data=frame, order=2, **PLAIN)
     assert not looped
     assert fits.table["x_unit"].nunique() == 3
-    assert_agrees(fits, frame, {"order": 2})
-    assert_agrees(fits, frame, {"order": 2}, at=frame.x[frame.g == 0].iloc[:3])
+    assert_agrees(fits, frame, {"order": 2} | PLAIN)
+    assert_agrees(fits, frame, {"order": 2} | PLAIN, at=frame.x[frame.g == 0].iloc[:3])
 
 
 def test_the_flat_prior_gives_least_squares_for_each_column():
     rng = np.random.default_rng(1)
     x, y = np.linspace(0, 3, 15), rng.normal(size=(15, 3000))
-    table = bc.fit_many(x, y, order=2, prior="flat").table
+    table = bc.fit_many(x, y, order=2, prior="flat", **PLAIN).table
     np.testing.assert_allclose(table[["w0", "w1", "w2"]].T, polynomial.polyfit(x, y, 2), atol=1e-12)
 
 
 @pytest.mark.parametrize("shift", [0.0, 30.0, 2000.0])
 def test_the_coefficients_redraw_the_curve(shift):
-    fits = bc.fit_many("x", "y", by="g", data=long_table([12, 30] * 100, shift=shift), order=3)
+    fits = bc.fit_many(
+        "x", "y", by="g", data=long_table([12, 30] * 100, shift=shift), order=3, **PLAIN
+    )
     bands = fits.predict()
     w = fits.table.loc[bands.index, ["w0", "w1", "w2", "w3"]].to_numpy().T
     drawn = polynomial.polyval(bands["x"].to_numpy(), w, tensor=False)
@@ -156,13 +160,13 @@ def test_the_coefficients_redraw_the_curve(shift):
 
 def test_readings_without_noise_or_signal():
     x = np.linspace(0, 1, 12)
-    table = bc.fit_many(x, np.column_stack([1 + 2 * x, 0 * x + 3, 0 * x]), order=1).table
+    table = bc.fit_many(x, np.column_stack([1 + 2 * x, 0 * x + 3, 0 * x]), order=1, **PLAIN).table
     np.testing.assert_allclose(table[["w0", "w1"]], [[1, 2], [3, 0], [0, 0]], atol=1e-12)
     assert (table["noise_sd"] < 1e-12).all()
 
 
 @pytest.mark.parametrize(
-    "options", [{"order": 2}, {"order": 2, "prior": "flat"}, {"powers": [0, 2]}]
+    "options", [{"order": 2} | PLAIN, {"order": 2, "prior": "flat"} | PLAIN, {"powers": [0, 2]}]
 )
 def test_a_group_that_fails_does_not_stop_the_rest(options):
     good = long_table([12] * 8).sort_values("g").reset_index(drop=True)
@@ -190,7 +194,7 @@ def test_a_group_that_fails_does_not_stop_the_rest(options):
 def test_too_few_distinct_x_for_a_flat_prior_fail_alone(looped):
     frame = long_table([12] * 3)
     frame.loc[frame.g == 1, "x"] = [1.0, 2.0] * 6
-    fits = bc.fit_many("x", "y", by="g", data=frame, order=2, prior="flat")
+    fits = bc.fit_many("x", "y", by="g", data=frame, order=2, prior="flat", **PLAIN)
     assert "well-separated" in fits.failures[1]
     assert (len(fits), len(looped)) == (2, 1)
 
@@ -198,7 +202,7 @@ def test_too_few_distinct_x_for_a_flat_prior_fail_alone(looped):
 def test_the_mapping_holds_the_fit_of_each_group_s_rows():
     frame = long_table([15, 20])
     expected = bc.fit("x", "y", data=frame[frame.g == 1], sigma="s", order=2, engine="exact")
-    fits = bc.fit_many("x", "y", by="g", data=frame, sigma="s", order=2)
+    fits = bc.fit_many("x", "y", by="g", data=frame, sigma="s", order=2, **PLAIN)
     frame.loc[:, "y"] = 0.0
     table = fits.table
     table["n"] = 0
@@ -216,15 +220,15 @@ def test_ways_to_give_the_groups():
     frame = long_table([10] * 4).sort_values("g").reset_index(drop=True)
     frame = frame.assign(a=frame.g // 2, b=np.array(["007", "7"])[frame.g % 2])
     x, y = frame.x.to_numpy(), frame.y.to_numpy()
-    several = bc.fit_many("x", "y", by=["a", "b"], data=frame, order=1)
+    several = bc.fit_many("x", "y", by=["a", "b"], data=frame, order=1, **PLAIN)
     assert list(several) == [(0, "007"), (0, "7"), (1, "007"), (1, "7")]
     assert several[1, "7"].n == 10
     for fits in (
-        bc.fit_many(x, y, by=frame.g.to_numpy(), order=1),
-        bc.fit_many(x, y, by=list(zip(frame.a, frame.b, strict=True)), order=1),
-        bc.fit_many("x", "y", by=[f"s{g}" for g in frame.g], data=frame, order=1),
-        bc.fit_many("x", "y", by=pd.Categorical(frame.g, range(9)), data=frame, order=1),
-        bc.fit_many("x", "y", by="g", data=polars.from_pandas(frame), order=1),
+        bc.fit_many(x, y, by=frame.g.to_numpy(), order=1, **PLAIN),
+        bc.fit_many(x, y, by=list(zip(frame.a, frame.b, strict=True)), order=1, **PLAIN),
+        bc.fit_many("x", "y", by=[f"s{g}" for g in frame.g], data=frame, order=1, **PLAIN),
+        bc.fit_many("x", "y", by=pd.Categorical(frame.g, range(9)), data=frame, order=1, **PLAIN),
+        bc.fit_many("x", "y", by="g", data=polars.from_pandas(frame), order=1, **PLAIN),
     ):
         np.testing.assert_array_equal(fits.table["w1"], several.table["w1"])
 
@@ -235,7 +239,7 @@ def test_columns_of_y_share_x_and_its_sigmas():
     frame.loc[3, "q"] = np.nan
     each, covariance = rng.uniform(1, 2, (9, 2)), np.eye(9) + 0.3
     for sigma, own in ((each, each[:, 1]), (each[:, 0],) * 2, (covariance,) * 2):
-        fits = bc.fit_many("x", ["p", "q"], data=frame, order=1, sigma=sigma)
+        fits = bc.fit_many("x", ["p", "q"], data=frame, order=1, sigma=sigma, **PLAIN)
         expected = bc.fit("x", "q", data=frame, order=1, sigma=own, engine="exact")
         assert fits["q"].summary() == expected.summary()
         assert fits.table.loc["q", "log_evidence"] == pytest.approx(expected.log_evidence, abs=1e-3)
@@ -243,7 +247,7 @@ def test_columns_of_y_share_x_and_its_sigmas():
 
 def test_several_inputs_and_nuts():
     frame = long_table([20, 20])
-    surface = bc.fit_many(["x", "s"], "y", by="g", data=frame, order=1)
+    surface = bc.fit_many(["x", "s"], "y", by="g", data=frame, order=1, **PLAIN)
     assert surface.table.loc[1, "x2_max"] == frame.s[frame.g == 1].max()
     assert list(surface.predict())[:2] == ["x1", "x2"]
     sampled = bc.fit_many("x", "y", by="g", data=frame, order=1, engine="nuts", draws=100)
@@ -256,7 +260,7 @@ def test_several_inputs_and_nuts():
     [
         ({"order": -1}, "^order"),
         ({"prior": "flat"}, "^a flat prior"),
-        ({"noise": "robust"}, "engine=.nuts"),
+        ({"noise": "robust", "engine": "exact"}, "engine=.nuts"),
         ({"by": "nothing"}, "no column 'nothing'"),
         ({"by": [1, 2]}, "has no partner"),
         ({"by": 3}, "by must be"),
@@ -281,7 +285,7 @@ def test_parts_change_nothing_and_bound_the_memory(monkeypatch):
     def peak(count):
         y = np.random.default_rng(0).normal(size=(20, count))
         tracemalloc.start()
-        table = bc.fit_many(np.arange(20), y, order=3).table
+        table = bc.fit_many(np.arange(20), y, order=3, **PLAIN).table
         used = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return used, table
@@ -300,7 +304,7 @@ def test_groups_are_spread_over_a_cluster(tmp_path):
     frame = long_table([15, 20] * 20).reset_index(drop=True)
     frame.loc[frame.g == 3, "x"] = 1.0
     frame["g"] = frame.g.map("s{:02}".format).mask(frame.g == 5)
-    here = bc.fit_many("x", "y", by="g", data=frame, order=2, sigma="s")
+    here = bc.fit_many("x", "y", by="g", data=frame, order=2, sigma="s", **PLAIN)
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:

@@ -13,6 +13,7 @@ from bayescurve.models.linear import reduction
 from bayescurve.streams import streaming, tally
 
 N = 12_000
+PLAIN = {"engine": "exact", "basis": "polynomial"}
 
 
 @pytest.fixture(autouse=True)
@@ -28,11 +29,11 @@ def blocks(*columns, size=700):
 
 
 def stream(*columns, size=700, **options):
-    return bc.fit_stream(blocks(*columns, size=size), engine="exact", **options)
+    return bc.fit_stream(blocks(*columns, size=size), **PLAIN | options)
 
 
 def in_memory(x, y, **options):
-    return bc.fit(x, y, **{"engine": "exact", "basis": "polynomial"} | options)
+    return bc.fit(x, y, **PLAIN | options)
 
 
 def wave(seed=0, n=N, noise=0.1):
@@ -118,7 +119,7 @@ def test_threads_reduce_as_exactly_as_one_factorisation():
 def test_odd_first_blocks_and_true_counts():
     x, y = wave()
     x[:4000], y[:1400], y[5000:5003] = 2.5, np.nan, np.nan
-    fit = bc.fit_stream([([], []), *blocks(x, y)], engine="exact")
+    fit = bc.fit_stream([([], []), *blocks(x, y)], **PLAIN)
     assert_same(fit, in_memory(x, y), x[::1000])
     assert "1,403 rows left out" in " ".join(fit.summary().split())
     assert "1,398 more" in " ".join(fit.summary().split())
@@ -134,7 +135,7 @@ def test_dates_get_the_origin_and_unit_that_they_have_in_memory(step, options):
     parts = [
         (a.dt.tz_convert("UTC") if j > 3 else a, b) for j, (a, b) in enumerate(blocks(when, y))
     ]
-    fit = bc.fit_stream(parts, engine="exact", **options)
+    fit = bc.fit_stream(parts, **PLAIN | options)
     assert_same(fit, in_memory(when, y, **options), when[1000::1000])
 
 
@@ -153,7 +154,7 @@ def test_a_reused_buffer_is_copied_at_once():
         for buffer[:] in blocks(x, y, size=100):
             yield tuple(buffer)
 
-    assert_same(bc.fit_stream(refilled(np.empty((2, 100))), engine="exact"), stream(x, y), x[:3])
+    assert_same(bc.fit_stream(refilled(np.empty((2, 100))), **PLAIN), stream(x, y), x[:3])
 
 
 def test_the_sample_is_seeded_even_and_holds_the_extremes():
@@ -241,9 +242,6 @@ PAIR = pd.DataFrame({"a": GOOD[0], "b": [5.0, 3.0, 4.0]})
 @pytest.mark.parametrize(
     ("chunks", "options", "message"),
     [
-        ([GOOD], {"noise": "robust"}, "noise=.robust. needs all rows"),
-        ([GOOD], {"noise": "varying"}, "needs all rows"),
-        ([GOOD], {"noise": "correlated"}, "needs all rows"),
         ([GOOD], {"x_sigma": 0.1}, "x_sigma needs all rows"),
         ([GOOD], {"sigma": 0.1, "sigma_mode": "extra"}, "needs all rows"),
         ([(*GOOD, np.eye(3))], {}, "covariance matrix"),

@@ -96,14 +96,21 @@ def test_robust_posterior_and_evidence_against_a_grid():
     y = 0.15 * x + 0.1 * rng.standard_normal(16) + 1.5 * (np.arange(16) == 4)
 
     def log_density(level, slope, log_dof):
-        likelihood = stats.t.logpdf(y, np.exp(log_dof), level + slope * x, 0.1).sum(axis=-1)
+        """With the odds of a gross error summed out."""
+        sound, gross = (
+            stats.t.pdf(y, dof, level + slope * x, scale)[..., None]
+            for dof, scale in ((np.exp(log_dof), 0.1), (2, 1.0))
+        )
+        z, weight = np.polynomial.hermite_e.hermegauss(12)
+        odds = 0.02 * np.exp(1.2 * z)
+        likelihood = ((sound + odds * gross) / (1 + odds)).prod(axis=-2) @ weight / weight.sum()
         prior = stats.norm.logpdf(level) + stats.norm.logpdf(slope)
-        return likelihood + (prior + stats.norm.logpdf(log_dof, np.log(8), 1.5))[..., 0]
+        return np.log(likelihood) + (prior + stats.norm.logpdf(log_dof, np.log(16), 1.4))[..., 0]
 
     levels, slopes, log_dofs = (
-        np.arange(-0.3, 0.3, 0.01),
+        np.arange(-0.3, 0.3, 0.02),
         np.arange(-0.4, 0.6, 0.02),
-        np.arange(-2, 5, 0.2),
+        np.arange(-2, 9, 0.4),
     )
     weight, (_, slope, log_dof), line = grid_posterior(log_density, levels, slopes, log_dofs)
     options = {"alpha": 1.0, "sigma": 0.1, "noise": "robust"}
@@ -151,7 +158,8 @@ def test_correlated_posterior_against_dense_matrices(engine):
     y = rng.multivariate_normal(x, covariance(0.3))
     design, log_length = np.vander(x, 2, increasing=True), np.arange(-8, 6, 0.05)
     totals = [covariance(length) + design @ design.T for length in np.exp(log_length)]
-    log_weight = stats.norm.logpdf(log_length, np.log(2 / np.sqrt(30)), np.log(30) / 2)
+    shortest, longest = np.log([2 / 30 / 2, 2 / 3])  # the ±2σ of the prior
+    log_weight = stats.norm.logpdf(log_length, (shortest + longest) / 2, (longest - shortest) / 4)
     log_weight += [stats.multivariate_normal.logpdf(y, cov=total) for total in totals]
     fit = bc.fit(x, y, order=1, alpha=1.0, sigma=sigma, noise="correlated", engine=engine)
     assert fit.log_evidence == pytest.approx(special.logsumexp(log_weight) + np.log(0.05), abs=1e-3)

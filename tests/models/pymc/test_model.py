@@ -113,6 +113,7 @@ def test_a_model_needs_no_fit():
         "alpha",
         "beta",
         "nu",
+        "gross_odds",
         "noise_profile",
         "t",
     }

@@ -1,0 +1,50 @@
+"""Readings that show only a few digits.
+
+A rounded reading has a probability and not a density, so a curve that meets a few of them proves
+little. The noise is therefore never taken for much less than the rounding.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats
+from bayescurve.models.engines.task import Task
+from bayescurve.models.model import Model
+from bayescurve.models.noise.noise import Noise
+from bayescurve.models.priors.weights import Smooth
+from bayescurve.models.rows import Rows
+
+DIGITS = 11  # readings with more count as unrounded
+SPARE_ROWS = 3  # beyond its terms, that a curve must meet to show that the readings are exact
+
+
+def follows_exactly(model: Model, rows: Rows) -> bool:
+    """Whether some order of the curve leaves nothing but the error of arithmetic."""
+    if model.curve.parameters():
+        return False
+    prior = Smooth(model.prior.averaged, model.prior.through, model.prior.powers)
+    if rows.n < model.curve.count(model.orders[0]) + SPARE_ROWS:
+        return False
+    problem = Task(Model(model.curve, prior, Noise()), rows).collapsed.problem
+    is_exact = problem.spectrum.rss < 1e4 * problem.units.precisions.s0**2
+    sizes = np.array([model.curve.count(order) for order in problem.spectrum.order])
+    return bool((is_exact & (problem.n >= sizes + SPARE_ROWS)).any())
+
+
+def with_rounding(model: Model, rows: Rows) -> Model:
+    if not model.noise.learns_beta or not model.prior.has_shapes:
+        return model
+    rounding = float(np.mean((last_digit(rows.y) / rows.sd) ** 2) / 12)
+    return replace(model, noise=replace(model.noise, rounding=rounding))
+
+
+def last_digit(y: Floats) -> float:
+    """The place value of the last digit that the readings show, or 0 if they are not rounded."""
+    if not np.ptp(y):
+        return 0.0
+    first = int(np.floor(np.log10(np.abs(y).max())))
+    for place in 10.0 ** np.arange(first, first - DIGITS, -1):
+        if (np.abs(y / place - np.round(y / place)) <= 1e-14 * np.abs(y / place)).all():
+            return float(place)
+    return 0.0
