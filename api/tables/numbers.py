@@ -9,21 +9,13 @@ import pandas as pd
 import pyarrow as pa
 
 from bayescurve.inputs.columns import refuse
-from bayescurve.tables.cells import (
-    LIMIT,
-    MISSING,
-    SAMPLE,
-    SPACERS,
-    SYMBOL,
-    Cells,
-    matches,
-    number_pattern,
-)
+from bayescurve.tables import cells as c
+from bayescurve.tables.cells import MISSING, SAMPLE, SPACERS, Cells, matches, number_pattern
 
 _EITHER = r"[-+−–]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is valid with both marks, a thousandfold apart
 _WORDS = {".": "point", ",": "comma"}
+_OTHER = {".": ",", ",": "."}
 OUTSIDE = "correct it, or give it to --missing; if the row is no data, use --rows or --header"
-_NOT_A_NUMBER = f"is not a number: {OUTSIDE}"
 _CENSORED = (
     "is not a number but a detection limit, and leaving such rows out would bias the curve: give "
     "the measured value, or keep to the range within the limits with --rows"
@@ -34,95 +26,99 @@ _DOUBT = (
 )
 
 
-@dataclass(frozen=True)
-class NumberFormat:
-    """How a column writes its numbers; `symbol` is a % or currency sign that they all carry."""
+@dataclass(eq=False)
+class Numbers:
+    """Reads a column of numbers, block after block.
 
-    decimal: str = "."
-    symbol: str = ""
+    Whole numbers read the same with either decimal mark. So the mark stays open until a block
+    needs it, and then never changes.
+    """
 
-    def convert(self, column: pd.Series) -> pd.Series:
+    table: Cells  # its top, whose other columns may hint at the decimal mark
+    given: str | None  # by --decimal
+    notes: list[str]
+    mark: str = "."
+    marked: pd.Series | None = None  # the first cells with a point or comma
+    symbol: str | None = None  # a % or currency sign that all cells carry
+
+    def __call__(self, column: pd.Series) -> pd.Series:
         """Correctly rounded floats, NaN where missing."""
-        text = _bare(column, self.symbol)
-        if self.decimal == "." or not text.str.contains(".", regex=False).any():
-            with suppress(pa.ArrowInvalid):
-                return _floats(text if self.decimal == "." else text.str.replace(",", "."))
-        text = text.mask(matches(text, MISSING))
-        other = "," if self.decimal == "." else "."
-        if (wrong := text.notna().to_numpy() & ~matches(text, number_pattern(self.decimal))).any():
-            unfit = f"does not fit a decimal {_WORDS[self.decimal]}: correct it, or set --decimal"
-            reasons = {number_pattern(other): unfit, LIMIT: _CENSORED, "(?s).*": _NOT_A_NUMBER}
-            cell = text[wrong].iloc[0]
-            refuse(column, wrong, next(why for p, why in reasons.items() if re.fullmatch(p, cell)))
-        odd = matches(text, f".*[{SPACERS}−–dD].*") & ~matches(text, "(?i:.*inf.*)")
-        if odd.any():
-            for pattern, plain in ((f"[{SPACERS}]", ""), ("[−–]", "-"), ("[dD]", "e")):
-                text = text.mask(odd, text[odd].str.replace(pattern, plain, regex=True))
-        return _floats(text.str.replace(other, "").str.replace(",", "."))
+        if self.symbol is None and len(top := c.sample(column, MISSING, matching=False)):
+            signs = re.findall(c.SYMBOL, top.iloc[0])
+            self.symbol = next((sign for sign in signs if _hold(top, sign).all()), "")
+            if self.symbol:
+                self._say(column, f" is read as written, without its {self.symbol} sign.")
+        text = column.str.strip(self.symbol + " \u00a0") if self.symbol else column
+        text = text.mask(text == "")
+        if self.marked is None:
+            self.mark = self.given or self._find_mark(text)
+            marked = c.sample(text, r".*(?:\d[.,]|[.,]\d).*", matching=True)
+            self.marked = marked if len(marked) else None
+        elif not self.given and (has_other := _hold(text, _OTHER[self.mark])).any():
+            is_changed = self._find_mark(pd.concat([self.marked, text])) != self.mark
+            refuse(column, has_other & is_changed, "changes the decimal mark: set --decimal")
+        return _convert(text, self.mark)
+
+    def _find_mark(self, text: pd.Series) -> str:
+        """The one that the column's cells prove, else the one that the rest of the table does."""
+        marks = _proven(text.head(SAMPLE)) or _proven(text)
+        if marks and not _hold(text, _OTHER[marks[0]]).any():
+            return marks[0]
+        if not (doubtful := text[matches(text, _EITHER)]).size:
+            return marks[0] if marks else "."
+        if not marks:
+            cells, delimiter = self.table.grid.values, self.table.delimiter
+            if self.table.stored is not None:
+                cells = cells.filter(np.isnan(self.table.stored[self.table.rows - 1]).ravel())
+            marks = _proven(cells)
+            if len(marks) != 1:
+                # Three decimals are everyday data; whole hundreds beside them suggest 987, 1.234.
+                is_plain = delimiter in (",", " ")
+                may_group = delimiter in (";", None) or matches(text, r"-?\d{3}").any()
+                if _hold(text, ",").any() or (may_group and not is_plain):
+                    refuse(doubtful, doubtful.notna(), _DOUBT)
+                if not is_plain:
+                    self._say(text, " is read with a decimal point.")
+                return "."
+        for row, cell in doubtful[~_hold(doubtful, marks[0])].head(1).items():
+            why = f"as the file has decimal {_WORDS[marks[0]]}s"
+            self._say(text, f", row {row}: {cell} is read as {re.sub('[.,]', '', cell)}, {why}.")
+        return marks[0]
+
+    def _say(self, column: pd.Series, words: str) -> None:
+        """One example of how a cell was read serves for the whole column."""
+        note = f"Column {column.name!r}{words}"
+        if not any(said.startswith(note.partition(" row ")[0]) for said in self.notes):
+            self.notes.append(note)
+
+
+def _convert(text: pd.Series, mark: str) -> pd.Series:
+    other = _OTHER[mark]
+    if mark == "." or not _hold(text, ".").any():
+        with suppress(pa.ArrowInvalid):  # plain numbers need none of the checks below
+            return _floats(text if mark == "." else text.str.replace(",", "."))
+    text = text.mask(matches(text, MISSING))
+    if (wrong := text[text.notna() & ~matches(text, number_pattern(mark))]).size:
+        unfit = f"does not fit a decimal {_WORDS[mark]}: correct it, or set --decimal"
+        refuse(wrong, matches(wrong, number_pattern(other)), unfit)
+        refuse(wrong, matches(wrong, c.LIMIT), _CENSORED)
+        refuse(wrong, wrong.notna(), f"is not a number: {OUTSIDE}")
+    if (odd := matches(text, f".*[{SPACERS}−–dD].*")).any():
+        for pattern, plain in ((f"[{SPACERS}]", ""), ("[−–]", "-"), ("[dD]", "e")):
+            text = text.mask(odd, text[odd].str.replace(pattern, plain, regex=True))
+    return _floats(text.str.replace(other, "").str.replace(",", "."))
 
 
 def _floats(text: pd.Series) -> pd.Series:
-    floats = pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return pd.Series(floats, index=text.index, name=text.name)
+    return pd.Series(pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False), text.index)
 
 
-def _bare(column: pd.Series, symbol: str) -> pd.Series:
-    text = column.str.strip(symbol + " \u00a0") if symbol else column
-    return text.mask(text == "")
+def _hold(text: pd.Series, sign: str) -> pd.Series:
+    return text.str.contains(sign, regex=False)
 
 
-def find_number_format(
-    column: pd.Series, table: Cells, decimal: str | None, notes: list[str]
-) -> NumberFormat:
-    """The mark given; else the one that the column's cells prove, else the rest of the `table`."""
-    top = column.head(SAMPLE)
-    top = top[~matches(top, MISSING)]
-    symbol = "".join(re.findall(SYMBOL, top.iloc[0])[:1]) if len(top) else ""
-    if symbol and top.str.contains(symbol, regex=False).all():
-        notes.append(f"Column {column.name!r} is read as written, without its {symbol} sign.")
-    else:
-        symbol = ""
-    if decimal:
-        return NumberFormat(decimal, symbol)
-    text = _bare(column, symbol)
-    mark = _proven(text.head(SAMPLE)) or _proven(text)
-    if mark == "." and not text.str.contains(",", regex=False).any():
-        return NumberFormat(mark, symbol)
-    doubtful = matches(text, _EITHER)
-    if not doubtful.any():
-        return NumberFormat(mark or ".", symbol)
-
-    if not mark:
-        cells = table.grid.values
-        if table.stored is not None:
-            cells = cells.filter(np.isnan(table.stored[table.rows - 1]).ravel())
-        points, commas = _votes(cells)
-        mark = None if bool(points) == bool(commas) else "." if points else ","
-    if not mark and not text.str.contains(",", regex=False).any():
-        # Three decimals are everyday data; whole hundreds beside them suggest 987 and 1.234.
-        plain = table.delimiter in (",", " ")
-        if plain or (table.delimiter not in (";", None) and not matches(text, r"-?\d{3}").any()):
-            mark = "."
-            if not plain:
-                notes.append(f"Column {column.name!r} is read with a decimal point.")
-    if not mark:
-        refuse(column, doubtful, _DOUBT)
-    grouped = doubtful & ~text.str.contains(mark, regex=False).to_numpy(dtype=bool)
-    if grouped.any():
-        cell = text[grouped].head(1)
-        notes.append(
-            f"Column {column.name!r}, row {cell.index[0]}: {cell.iloc[0]} is read as "
-            f"{re.sub('[.,]', '', cell.iloc[0])}, as the file has decimal {_WORDS[mark or '.']}s."
-        )
-    return NumberFormat(mark or ".", symbol)
-
-
-def _proven(text: pd.Series) -> str | None:
-    points, commas = _votes(text)
-    return None if points == commas == 0 else "." if points >= commas else ","
-
-
-def _votes(text: pd.Series | pa.Array) -> tuple[int, int]:
-    """How many cells are numbers only with a decimal point, and how many only with a comma."""
+def _proven(text: pd.Series | pa.Array) -> list[str]:
+    """The marks without which some cell would be no number, the commoner one first."""
     point, comma = (matches(text, number_pattern(mark)) for mark in ".,")
-    return int((point & ~comma).sum()), int((comma & ~point).sum())
+    votes = {".": (point & ~comma).sum(), ",": (comma & ~point).sum()}
+    return sorted((mark for mark in votes if votes[mark]), key=lambda mark: -votes[mark])

@@ -102,7 +102,7 @@ def _tables(source: Source, request: Request, *, whole: bool) -> Generator[tuple
     titles = {pick: title(pick, names) for pick in choice.picks + choice.labels}
     x, labels = (tuple(map(titles.__getitem__, picks)) for picks in (choice.x, choice.labels))
     y, extra = titles.get(choice.y or ()), {k: titles[pick] for k, pick in choice.extra.items()}
-    converters = {p: Converter(sample, request, p, p in choice.x, notes) for p in choice.picks}
+    converters = {p: Converter(sample, request, p[0], p in choice.x, notes) for p in choice.picks}
     empty = [titles[pick] for pick in choice.picks]
     for columns, done in blocks:
         frame = pd.DataFrame()

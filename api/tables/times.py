@@ -2,9 +2,9 @@
 
 import datetime as dt
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -23,22 +23,48 @@ _FORMATS = ["%Y %m %d", "%Y %m", "%m %Y", "%d %b %Y", "%d %b %y", "%Y %b %d", "%
 _ORDERS = {"dmy": ["%d %m %Y", "%d %m %y"], "mdy": ["%m %d %Y", "%m %d %y"], "ymd": ["%y %m %d"]}
 _GERMAN = {"mär|mrz": "mar", "mai": "may", "okt": "oct", "dez": "dec"}
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
+_MIDNIGHT = (
+    "may lie after midnight, on the next day: join the dates with --x DATE+TIME, count on as in "
+    "25:30, or take the times as they stand with --dates none"
+)
 
 
-@dataclass(frozen=True)
-class DateFormat:
-    """`order` settles dates such as 01/02/2024; `compact` dates are written 20240131."""
+@dataclass(eq=False)
+class Dates:
+    """Reads a column of dates. Once a block has settled the order of day and month, that holds."""
 
+    given: str | None  # by --dates
+    notes: list[str]
     order: str = ""
-    compact: bool = False
 
-    def ordered(self, column: pd.Series, dates: str | None, notes: list[str]) -> "DateFormat":
-        """Once cells need an order: that of `dates`, or else the only one that fits them all."""
-        if self.order or self.compact or not (doubtful := matches(column, DOUBTFUL)).any():
-            return self
-        days = _parts(column[doubtful])[0].drop_duplicates()
+    def __call__(self, column: pd.Series) -> pd.Series:
+        """Timestamps, NaT where missing. Differing offsets from UTC give times in UTC."""
+        with suppress(pa.ArrowInvalid):  # plain ISO 8601
+            stamps = pa.array(column.mask(column == "")).cast(pa.timestamp("us"))
+            return pd.Series(stamps.to_numpy(zero_copy_only=False), column.index)
+        day, clock, zones = _parts(column)
+        if not self.order and (doubtful := day[matches(day, DOUBTFUL)]).size:
+            self.order = self._order(column, doubtful.drop_duplicates())
+        days, elapsed = _days(day, self.order or "dmy"), _elapsed(clock.replace("", "0:00"))
+        if elapsed.dt.unit == "ns":
+            far = (days.dt.year < 1678) | (days.dt.year > 2261)
+            refuse(column, far, "is too far from today for a column with nanoseconds")
+        times = days + elapsed.mask(elapsed >= pd.Timedelta(hours=25))
+        unread = column[times.isna()]
+        order = self.order and f" with the {_FIRST[self.order]} first (--dates)"
+        refuse(unread, ~matches(unread, MISSING), f"is not a date{order}: {OUTSIDE}")
+        offsets = {z: pd.Timestamp(f"2000-1-1 0:00 {z}").utcoffset() for z in zones.unique() if z}
+        if not offsets:
+            return times
+        refuse(column, (zones == "") & times.notna(), "has no time zone, though other rows have")
+        utc = (times - pd.to_timedelta(zones.map(offsets))).dt.tz_localize("UTC")
+        distinct = set(offsets.values())
+        return utc.dt.tz_convert(dt.timezone(distinct.pop()) if len(distinct) == 1 else dt.UTC)
+
+    def _order(self, column: pd.Series, days: pd.Series) -> str:
+        """The order that was given, or else the only one that fits all these days."""
         orders = ["dmy", "mdy"] + ["ymd"] * int(matches(days, r"\d\d-\d\d-\d\d").any())
-        readings = {order: _days(days, order) for order in ([dates] if dates in _FIRST else orders)}
+        readings = {o: _days(days, o) for o in ([self.given] if self.given in _FIRST else orders)}
         order = max(readings, key=lambda order: readings[order].count())
         chosen, first = readings[order], _FIRST[order]
         is_dotted = days.str.contains(".", regex=False).all()  # then the day comes first
@@ -48,63 +74,50 @@ class DateFormat:
             refuse(column[days.index], differs, f"{why}{order} or --dates {rival}")
         if pd.notna(day := chosen.iloc[0]):
             example = f"{days.iloc[0]} is {day.date()}"
-            notes.append(f"Column {column.name!r} has the {first} first: {example}.")
-        return DateFormat(order)
-
-    def convert(self, column: pd.Series) -> pd.Series:
-        """Timestamps, NaT where missing. Differing offsets from UTC give times in UTC."""
-        if self.compact:
-            wrong = ~matches(column, f"{COMPACT}|{MISSING}")
-            refuse(column, wrong, "is not a date as those above are: --dates none reads numbers")
-            times = pd.to_datetime(column, format="ISO8601", errors="coerce").dt.as_unit("us")
-            zones = column[:0]
-        else:
-            with suppress(pa.ArrowInvalid):  # plain ISO 8601
-                stamps = pa.array(column.mask(column == "")).cast(pa.timestamp("us"))
-                return pd.Series(stamps.to_numpy(zero_copy_only=False), column.index)
-            day, clock, zones = _parts(column)
-            days, elapsed = _days(day, self.order or "dmy"), _elapsed(clock.replace("", "0:00"))
-            if elapsed.dt.unit == "ns":
-                far = (days.dt.year < 1678) | (days.dt.year > 2261)
-                refuse(column, far, "is too far from today for a column with nanoseconds")
-            times = days + elapsed.mask(elapsed >= pd.Timedelta(hours=25))
-        if (unread := column[times.isna()]).size:
-            order = self.order and f" with the {_FIRST[self.order]} first (--dates)"
-            refuse(unread, ~matches(unread, MISSING), f"is not a date{order}: {OUTSIDE}")
-        offsets = {z: pd.Timestamp(f"2000-01-01 00:00 {z}").utcoffset() for z in set(zones) if z}
-        if not offsets:
-            return times
-        refuse(column, (zones == "") & times.notna(), "has no time zone, though other rows have")
-        utc = (times - pd.to_timedelta(zones.map(offsets))).dt.tz_localize("UTC")
-        distinct = set(offsets.values())
-        zone = dt.timezone(distinct.pop()) if len(distinct) == 1 else dt.UTC
-        return utc.dt.tz_convert(zone)
+            self.notes.append(f"Column {column.name!r} has the {first} first: {example}.")
+        return order
 
 
-def durations(column: pd.Series) -> pd.Series:
-    """Hours:minutes or hours:minutes:seconds; a time of day is the time since midnight."""
-    times = _elapsed(column.where(matches(column, DURATION)))
-    refuse(column, times.isna() & ~matches(column, MISSING), f"is not a time: {OUTSIDE}")
-    return times
+@dataclass(eq=False)
+class Durations:
+    """Reads hours:minutes or hours:minutes:seconds; a time of day is the time since midnight."""
+
+    is_clock: bool  # then passing midnight would put the morning before the evening
+    latest: pd.Timedelta | None = None
+
+    def __call__(self, column: pd.Series) -> pd.Series:
+        times = _elapsed(column.where(matches(column, DURATION)))
+        refuse(column, times.isna() & ~matches(column, MISSING), f"is not a time: {OUTSIDE}")
+        if self.is_clock and len(known := times.dropna()):
+            before, day = known.shift(fill_value=self.latest), pd.Timedelta(days=1)
+            refuse(column[known.index], (before - known > day / 2) & (before < day), _MIDNIGHT)
+            self.latest = known.iloc[-1]
+        return times
 
 
-def find_time_format(
-    column: pd.Series, dates: str | None, notes: list[str]
-) -> DateFormat | Literal["durations"] | None:
-    """The format of a column in which most cells are dates, or times; else None."""
+def _compact(column: pd.Series) -> pd.Series:
+    times = pd.to_datetime(column.where(matches(column, COMPACT)), format="%Y%m%d", errors="coerce")
+    wrong = times.isna() & ~matches(column, MISSING)
+    refuse(column, wrong, "is not a date as those above are: --dates none reads numbers")
+    return times.dt.as_unit("us")
+
+
+def time_reader(
+    column: pd.Series, dates: str | None, is_x: bool, notes: list[str]
+) -> Callable[[pd.Series], pd.Series] | None:
+    """For a column in which most cells are dates, or times; else None."""
     top, name = sample(column, MISSING, matching=False), f"Column {column.name!r}"
-    if top.empty:
-        return None
-    if matches(top, DURATION).mean() > 0.5:
+    if 2 * matches(top, DURATION).sum() > len(top):
         if matches(top, r"-?\d+:\d\d").any():
             notes.append(f"{name} is read as hours:minutes.")
-        return "durations"
-    if dates != "none" and all(matches(c, f"{COMPACT}|{MISSING}").all() for c in (top, column)):
-        notes.append(f"{name} is read as dates; --dates none keeps {top.iloc[0]} a number.")
-        return DateFormat(compact=True)
-    if dates != "none" and re.search("(?i)dat[eu]", name) and matches(top, _SERIAL).all():
-        notes.append(f"{name} stays numbers; if they count days, format them as dates and save.")
-    return DateFormat() if matches(top, DATE).mean() > 0.5 else None
+        return Durations(is_clock=is_x and dates != "none")
+    if len(top) and dates != "none" and (is_x or dates):  # numbers that may stand for days
+        if all(matches(cells, f"{COMPACT}|{MISSING}").all() for cells in (top, column)):
+            notes.append(f"{name} is read as dates; --dates none keeps {top.iloc[0]} a number.")
+            return _compact
+        if re.search("(?i)dat[eu]", name) and matches(top, _SERIAL).all():
+            notes.append(f"{name} stays numbers; if they count days, format them as dates.")
+    return Dates(dates, notes) if 2 * matches(top, DATE).sum() > len(top) else None
 
 
 def _parts(column: pd.Series) -> list[pd.Series]:
