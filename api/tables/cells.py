@@ -33,8 +33,10 @@ _DAY = (
 )
 _ZONE = r"Z|UTC|GMT|[-+][01]\d(?::?[0-5]\d)?"
 DATE = rf"(?P<day>{_DAY})(?:(?:T|,? +)(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?)?"
+SPACED_DATE = rf"\b(?:(?:{_DAY}),? +{_CLOCK}|(?:\d\d?\.? )?{_MONTH}\.? (?:\d\d?,? )?\d{{4}}\b)"
 DURATION = rf"(?:-?\d{{1,4}} days?,? \+?)?-?{_CLOCK}"
 TIME = f"{DATE}|{DURATION}"
+ROW_END = "\x1e"  # ASCII's record separator, which is trimmed like a blank
 SYMBOL = "[%€$£¥]"
 SPACERS = " \u00a0\u202f\u2009'’"  # between thousands, with either decimal mark
 FORMULA, ROUNDED = "(formula)", "(rounded time)"  # these stand for values that a sheet withholds
@@ -83,7 +85,7 @@ class Cells:
     def of(cls, rows: Any, numbers: Iterable[int] | None = None, **known: Any) -> Self:
         """From lists of strings, numbered from 1 unless `numbers` are given."""
         grid = pa.array(rows, pa.list_(pa.large_string()))
-        text = pc.utf8_trim(grid.values, " \t\n\f\0\x1a\u00a0\u200b\ufeff")
+        text = pc.utf8_trim(grid.values, " \t\n\f\0\x1a\u00a0\u200b\ufeff" + ROW_END)
         numbers = np.arange(1, len(grid) + 1) if numbers is None else numbers
         cells = cls(pa.ListArray.from_arrays(grid.offsets, text), np.asarray(numbers), **known)
         sizes = np.r_[0, np.cumsum(pc.binary_length(text))][grid.offsets]
@@ -110,14 +112,6 @@ class Cells:
     def counts(self) -> Ints:
         """The number of cells in each row."""
         return np.asarray(np.diff(self.grid.offsets))
-
-    @cached_property
-    def lengths(self) -> Ints:
-        """The same without the empty cells at its end."""
-        offsets = np.asarray(self.grid.offsets)
-        filled = np.r_[-1, np.flatnonzero(pc.binary_length(self.grid.values))]
-        last = filled[filled.searchsorted(offsets[1:]) - 1]
-        return np.asarray(np.maximum(last + 1 - offsets[:-1], 0))
 
     @cached_property
     def looks(self) -> list[str]:
@@ -152,11 +146,9 @@ def matches(text: pd.Series | pa.Array, pattern: str) -> Flags:
 
 def sample(column: pd.Series, pattern: str, *, matching: bool) -> pd.Series:
     """The first cells that match `pattern`, or that do not. Most columns have them at the top."""
-    top = column.head(4 * SAMPLE)
-    found = top[matches(top, pattern) == matching]
-    return (found if len(found) >= SAMPLE else column[matches(column, pattern) == matching])[
-        :SAMPLE
-    ]
+    if (matches(top := column.head(4 * SAMPLE), pattern) == matching).sum() >= SAMPLE:
+        column = top
+    return column[matches(column, pattern) == matching].head(SAMPLE)
 
 
 def look(text: pd.Series | pa.Array, codes: Sequence[str] = ()) -> str:
@@ -180,11 +172,6 @@ def usual_look(looks: Iterable[str], least: int) -> tuple[str, tuple[bool, float
             share = values / (len(row) - row.count(BLANK) - row.count(ABSENT))
             scores[row] = values >= least, count * share * (6 if values > 1 else 1)
     return max(scores.items(), key=lambda item: item[1])
-
-
-def lead(look: str) -> int:
-    """The first column in which a row with this look has anything."""
-    return len(look) - len(look.lstrip())
 
 
 def holds_values(column: str) -> bool:

@@ -16,13 +16,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from bayescurve.models.errors import InputError
-from bayescurve.tables.cells import DATE, FAULTY, SAMPLE, VALUE, Cells, number_pattern, usual_look
+from bayescurve.tables import cells as c
+from bayescurve.tables.cells import FAULTY, ROW_END, SAMPLE, VALUE, Cells
 from bayescurve.tables.request import Request
 
 BLOCK = 1 << 20  # characters
 NEAR = 10_000  # lines
-LONGEST = 1 << 17  # bytes after a quote that is still open
-_END = b"\xff"  # of a row; UTF-8 has no such byte
+LONGEST = 1 << 17  # characters after a quote that is still open
+_NO_DELIMITER = "\x1f"  # for a file of one column: no text holds this character
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _NOT_TEXT = (
     "the file is not a spreadsheet, Parquet, or text in UTF-8, UTF-16 or Windows-1252: "
@@ -41,9 +42,7 @@ def read_text(file: IO[bytes], request: Request, notes: list[str], whole: bool) 
     try:
         yield from _blocks(text, request, notes)
     except UnicodeError as error:
-        unfit = f"--encoding {encoding} does not fit this file"
-        changed = f"the file starts as {encoding} but changes (name its encoding with --encoding)"
-        raise InputError(f"{unfit if request.encoding else changed}: {error}") from error
+        raise InputError(f"the file is not all {encoding}, so set --encoding: {error}") from error
     finally:
         if not file.closed:
             text.detach()  # or it would close the file
@@ -51,7 +50,8 @@ def read_text(file: IO[bytes], request: Request, notes: list[str], whole: bool) 
 
 def _encoding(raw: bytes, notes: list[str]) -> str:
     # Instruments pad with NUL and Ctrl-Z, for which chardet would call a short file binary.
-    raw = raw.translate(bytes.maketrans(bytes(range(32)), b" " * 32))
+    # Digits are the same in all these encodings, and would only take its time.
+    raw = raw.translate(bytes.maketrans(bytes(range(32)), b" " * 32), b"0123456789")
     limits: Any = {"include_encodings": _ENCODINGS, "no_match_encoding": None}
     found = chardet.detect(raw, max_bytes=len(raw) + 1, **limits)["encoding"]
     if found is None:
@@ -90,11 +90,13 @@ def _blocks(text: IO[str], request: Request, notes: list[str]) -> Iterator[Cells
 def _delimiter(sample: list[str], decimal: str | None, least: int) -> str:
     """The delimiter under which the lines look most like rows of values."""
     lines = [line[:2000].strip("\n") for line in sample if line.strip()]
+    # A date with its clock is one value, whatever blanks and commas it holds.
+    lines = pc.replace_substring_regex(pa.array(lines, "string"), c.SPACED_DATE, "0").to_pylist()
     rows = {}
     for delimiter in ("", ";", "|", "\t", ",", " "):
         if any(delimiter in line for line in lines) or not delimiter:
             # Line by line, so that a stray quote spoils only its own.
-            dialect: Any = {"delimiter": delimiter or "\x1f", "skipinitialspace": True}
+            dialect: Any = {"delimiter": delimiter or _NO_DELIMITER, "skipinitialspace": True}
             spaced = (" ".join(line.split()) if delimiter == " " else line for line in lines)
             cells = Cells.of([next(csv.reader([line], **dialect)) for line in spaced])
             rows[delimiter] = dict(zip(cells.rows - 1, cells.looks, strict=True))
@@ -103,67 +105,68 @@ def _delimiter(sample: list[str], decimal: str | None, least: int) -> str:
     for delimiter in (";", "|", "\t"):
         if len(data.get(delimiter, ())) > max(map(len, data.values())) / 2:
             return delimiter
-    usual = {key: usual_look(rows[key].values(), least) for key in rows}
+    usual = {key: c.usual_look(rows[key].values(), least) for key in rows}
     best = max(rows, key=lambda key: usual[key][1])
     # So do commas over blanks, unless they cut numbers in two, which leaves cells such as "5 2".
     if best == " " and 2 * len(data.get(",", ())) > len(data[" "]) and FAULTY not in usual[","][0]:
         best = ","
-    if not any(VALUE in row for row in rows[best].values()):
+    if not usual[best][0]:
         return max(rows, key=lambda key: len("".join(rows[key].values())) * (key != " "))
-    if best in (",", " ") and (found := data[best]):
+    if best == "," and (found := data[best]):  # 1,5 may be one number
         one_name = least == 1 and found[0] > 0 and "," not in lines[found[0] - 1]
-        whole = number_pattern(",") if best == "," and (one_name or decimal == ",") else DATE
-        if all(re.fullmatch(whole, lines[i].strip()) for i in found):
-            return ""
+        is_whole = all(re.fullmatch(c.number_pattern(","), lines[i].strip()) for i in found)
+        return "" if is_whole and (one_name or decimal == ",") else best
     return best
 
 
 def _split(blocks: Iterable[str], delimiter: str, line: int, last: int) -> Iterator[Cells]:
     """The cells in blocks of whole lines, from number `line` up to `last`."""
-    rest = b""  # a row that goes on in the next block, inside quotes
-    for block in map(str.encode, blocks):
-        block = rest + block.removesuffix(b"\n") + b"\n"
-        if len(block) > (room := last + 1 - line):
-            block = b"".join(islice(io.BytesIO(block), room))
-        grid, rest = _grid(block, (delimiter or "\x1f").encode()), b""
+    rest = ""  # a row that goes on in the next block, inside quotes
+    for block in filter(None, blocks):
+        text = rest + block.removesuffix("\n") + "\n"
+        if len(text) > (room := last + 1 - line):
+            text = "".join(islice(io.StringIO(text), room))
+        grid, rest = _grid(text, delimiter or _NO_DELIMITER), ""
         numbers = np.arange(line, line + len(grid) + 1)
-        if b'"' in block and len(grid) < block.count(b"\n"):
+        if '"' in text and len(grid) < text.count("\n"):
             numbers = np.array(_numbers(grid.to_pylist(), delimiter, line))
-            rest = block.split(b"\n", numbers[-1] - line)[-1]
+            rest = text.split("\n", numbers[-1] - line)[-1]
         yield Cells.of(grid, numbers[:-1])
         line = int(numbers[-1])
         if len(rest) > LONGEST:
             raise _stray_quote(line)
-        if line + rest.count(b"\n") > last:
+        if line + rest.count("\n") > last:
             break
     if rest:
-        yield from _split([rest.decode() + '"'], delimiter, line, sys.maxsize)
+        yield from _split([rest + '"'], delimiter, line, sys.maxsize)
 
 
-def _grid(block: bytes, mark: bytes) -> pa.ListArray:
-    """The rows that end in `block`.
+def _grid(text: str, delimiter: str) -> pa.ListArray:
+    """The cells of each row that ends in `text`.
 
-    Arrow takes only rows of one length. So it is given a single column, with each cell on a line
-    of its own and `_END` after each row. Between quotes, that change is undone.
+    Arrow's CSV parser is fast and knows quotes, but refuses rows of different lengths. So it gets
+    the text as one long column, in which a tag shows the last cell of each row:
+
+        a,b      becomes      a
+        c                     b<ROW_END>
+                              c<ROW_END>
     """
-    if mark == b" ":
-        block = block.replace(b"\t", b" ").replace(b"\f", b" ")
-    raw = _END + b"\n" + block.replace(b"\n", b"\n" + _END + b"\n").replace(mark, b"\n")
-    if b'"' in raw and b" " in raw:  # after a blank, Arrow would take a quote literally
-        raw = re.sub(rb'\n +(?="(?!"[^"\n]))', b"\n", raw)
-    (column,) = pyarrow.csv.read_csv(
-        pa.BufferReader(raw),
+    if delimiter == " ":  # blanks at the end of a line would count as one more cell
+        text = pc.replace_substring_regex(text.replace("\t", " "), " +\n", "\n").as_py()
+    column = text.replace("\n", ROW_END + "\n").replace(delimiter, "\n")
+    if '"' in column and " " in column:  # after a blank, Arrow would take a quote literally
+        column = re.sub(rf'\n +(?="(?!"[^"\n{ROW_END}]))', "\n", column)
+    cells = pyarrow.csv.read_csv(
+        pa.BufferReader(raw := column.encode()),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(raw) + 1, column_names=["cell"]),
-        pyarrow.csv.ParseOptions(delimiter=mark.decode(), ignore_empty_lines=mark == b" "),
-        pyarrow.csv.ConvertOptions(column_types={"cell": pa.large_binary()}),
-    ).columns
-    cells = column.chunk(0)
-    ends = np.flatnonzero(is_end := pc.equal(cells, _END))
-    cells = cells[: ends[-1]].filter(pc.invert(is_end[: ends[-1]]))
-    if b'"' in raw and len(column) < raw.count(b"\n"):
-        cells = pc.replace_substring(cells, "\n", mark)
-        cells = pc.replace_substring(cells, mark + _END + mark, "\n")
-    return pa.ListArray.from_arrays(ends - np.arange(len(ends)), cells.view(pa.large_string()))
+        pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=delimiter == " "),
+        pyarrow.csv.ConvertOptions(column_types={"cell": pa.large_string()}),
+    )["cell"].chunk(0)
+    row_ends = np.flatnonzero(pc.ends_with(cells, ROW_END)) + 1
+    if '"' in column and len(cells) < column.count("\n"):  # put back what was between quotes
+        cells = pc.replace_substring(cells, "\n", delimiter)
+        cells = pc.replace_substring(cells, ROW_END + delimiter, "\n")
+    return pa.ListArray.from_arrays(np.r_[0, row_ends], cells)
 
 
 def _numbers(rows: list[list[str]], delimiter: str, line: int) -> list[int]:
@@ -172,7 +175,10 @@ def _numbers(rows: list[list[str]], delimiter: str, line: int) -> list[int]:
     for row in rows:
         spanned = delimiter.join(row).split("\n")
         # A stray quote would swallow the rows that follow it.
-        if sum(part.count(delimiter or "\x1f") >= max(len(row) - 1, 1) for part in spanned) > 1:
+        if (
+            sum(part.count(delimiter or _NO_DELIMITER) >= max(len(row) - 1, 1) for part in spanned)
+            > 1
+        ):
             raise _stray_quote(numbers[-1])
         numbers.append(numbers[-1] + len(spanned))
     return numbers

@@ -88,8 +88,11 @@ def find_layout(cells: Cells, request: Request, notes: list[str]) -> Layout:
     header = next((row for row in rows if row.number == number), None)
     if number and not header:
         raise InputError(f"--header {number}: row {number} is empty")
-    below = (row for row in rows if row.number > number and not (row.is_units or row.is_comment))
-    early = next((row for row in below if header or row.has_values), None)
+    if header:
+        below = [r for r in rows if r.number > number and not (r.is_units or r.is_comment)]
+    else:  # values that a row of words sets apart from the table belong to the preamble
+        below = list(takewhile(lambda r: r.has_values, rows[::-1]))[::-1]
+    early = next((row for row in below if header or not (row.is_units or row.is_comment)), None)
     first = max(early.number if early else int(typical.rows[0]), start)
     is_unsaid = not header and request.header is None and start == 1
     if is_unsaid and early and not re.fullmatch("[vm][vm ]*", early.look):
@@ -117,7 +120,7 @@ def find_layout(cells: Cells, request: Request, notes: list[str]) -> Layout:
         if header.is_shifted or (steps == 1).all():  # the row numbers that pandas and R write
             usable.pop(0, None)
     padded = (*names, *[""] * (width - len(names)))
-    return Layout(padded, number, first, c.lead(usual), valued, usable, sample)
+    return Layout(padded, number, first, len(usual) - len(usual.lstrip()), valued, usable, sample)
 
 
 def _header(above: Sequence[_Row], request: Request) -> int:

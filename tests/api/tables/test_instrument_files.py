@@ -126,6 +126,12 @@ FILES = {
     "a title over quoted cells": ('Run\n"nm","A"\n' + lines('"{x}","{y}"'), "", "nm A"),
     "a title, and a header in a comment": ("Run 3;bench\n\n# t;u\n" + lines("{x};{y}"), "", "t u"),
     "labels like dates": ("id,a,b\n" + lines("1.2.{k},{x},{y}"), "a b", ""),
+    "a preamble of bare values": (
+        "DATE\t24/01/05\nNPOINTS\t6\nXYDATA\n" + TABS,
+        "",
+        "column_1 column_2",
+    ),
+    "results with no x": ("t,A\n" + COMMAS + "\nResults\n,1.264\n", "", "t A"),
     "a power cut": ("t,u\n" + COMMAS + "\0" * 500, "", "t u"),
     **{
         f"units as in {name}": (f'"Depth, m","{name}"\n{COMMAS}', "depth temp", f"Depth,_m {name}")
@@ -290,3 +296,33 @@ def test_a_file_that_quotes_every_cell_has_no_row_names(read):
 
 def test_a_unit_after_an_abbreviation(read):
     assert read("Temp./°C,Mass/%\n" + COMMAS, x=["Temp."], y="Mass").x == ("Temp./°C",)
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("a,b\n" + COMMAS + "0,0\n" * 3, "Rows 8 to 10 counted as data, with an x out of"),
+        ("id,a,b\nGain,400,0.2\n" + lines("A{k},{x},{y}"), "Row 2 counted as data, with a label"),
+        ("id,a,b\n,400,0.2\n" + lines("A{k},{x},{y}"), "Row 2 counted as data, with a label"),
+        ("id,a,b\nGain,50,60\n" + lines("leaf,{x},{y}"), "Row 2 counted as data, with values far"),
+    ],
+)
+def test_end_rows_unlike_the_rest_get_a_note(read, content, note):
+    assert read(content, x=["a"], y="b").notes[0].startswith(note)
+
+
+def test_dilutions_and_an_origin_are_like_the_rest(read):
+    assert not read("a,b\n" + "".join(f"{10**k},{3 * 10**k}\n" for k in range(7))).notes
+    assert not read("a,b\n0,0\n" + lines("{k},{y}")).notes
+
+
+def test_long_padding_with_numbers_is_refused(read):
+    content = "a,b\n" + COMMAS + "0,0\n" * 300
+    with pytest.raises(InputError, match=r"row 8 .* may be padding.* --rows :7"):
+        read(content)
+    assert [len(read(content, rows=rows).frame) for rows in (":7", ":307")] == [6, 306]
+
+
+def test_a_date_is_not_plotted_against_its_own_clock(read):
+    with pytest.raises(InputError, match="'t', row 2"):
+        read("t,v\n" + lines("2024-07-05 10:00:0{k} CEST,{y}"))
