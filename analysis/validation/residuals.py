@@ -90,7 +90,7 @@ def resolution(fitted: Fitted) -> float:
     least_noise = solution.rounding_sd * float(np.median(fitted.stated_sigma[rows]))
     # The least noise also allows for readings with few digits, whose rounding is real noise.
     size = float(np.abs(fitted.y[rows]).max())
-    rounding = 10 * float(np.clip(least_noise, 5 * EPS * size, 1e3 * rounding_error(size, size)))
+    rounding = 10 * float(np.clip(least_noise, 5 * EPS * size, 1e3 * rounding_error(size)))
     cut_off = model.order is None and solution.order >= max(model.curve.order, USUAL_ORDER) - 3
     return max(rounding, cut_off * TRUNCATION * float(fitted.y[rows].std()))
 

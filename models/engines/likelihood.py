@@ -173,7 +173,7 @@ def _rounding_variance(rows: Rows) -> float:
     # Sampling needs more room above rounding than algebra does.
     size, level = np.median(sizes) or sizes.max(), common_level(rows.y)
     beyond = np.median(np.abs(rows.y - level) / rows.sd) or size
-    floor = (1e3 * rounding_error(beyond, 0.0) + rounding_error(0.0, 4 * size)) ** 2
+    floor = (1e3 * rounding_error(beyond) + rounding_error(0.0, 4 * size)) ** 2
     if 1 < len(levels) < 0.9 * rows.n:
         # Rounded readings that repeat would otherwise show a core with no noise at all.
         floor = max(floor, np.mean((np.diff(levels).min() / rows.sd) ** 2) / 12)

@@ -14,7 +14,7 @@ ALPHA_SHAPE = 0.5
 ALPHA_RATE = 0.5  # in units of s²
 
 
-def rounding_error(reduced: Any, whole: Any) -> Any:
+def rounding_error(reduced: Any, whole: Any = 0.0) -> Any:
     """s₀, from the Euclidean length of the readings as they were `reduced`, and as they are.
 
     The factor keeps the rounding of the fit itself, which has structure, from passing for signal.

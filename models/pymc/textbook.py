@@ -52,7 +52,7 @@ def textbook_model(
     with in_double_precision(), pm.Model(coords=coords, model=None) as model:
         inputs = pm.Data("x", x, dims="row")
         α = alpha_prior(ALPHA_RATE * mean_square) if alpha is None else double(alpha)
-        s0, size = rounding_error(norm, norm), np.sqrt(mean_square)
+        s0, size = rounding_error(norm), np.sqrt(mean_square)
         β = beta_prior(0.0, s0, size, size**-2) if beta is None else double(beta)
         penalized = (powers > 0) | penalize_intercept
         w = _weights(

@@ -14,7 +14,7 @@ from bayescurve.analysis.report import overview
 from bayescurve.cli import main
 
 NAMES = ["<script>", "=1+1", "cost $ per $m_", "007", "7", "NA", "\x1b[2J"]
-COMMAND = ["fit", "in.csv", "--by", "order", "--order", "1"]
+COMMAND = ["fit", "in.csv", "--by", "order", "--order", "1", "--noise", "gaussian"]
 
 
 @pytest.fixture(autouse=True)
@@ -102,7 +102,30 @@ def test_the_overview_stays_small_and_calls_no_ordinary_group_unusual(monkeypatc
     monkeypatch.setattr(overview, "CURVES", 8)
     y = np.random.default_rng(1).normal(size=(20, 10_000))
     y[:, 17] *= 10
-    bc.fit_many(np.arange(20), y, order=1).report("all.html")
+    bc.fit_many(np.arange(20), y, order=1, noise="gaussian").report("all.html")
     page = Path("all.html").read_text("utf-8")
     assert "All 10,000 groups were fitted. 1 group stands out." in page
     assert len(page) < 3e6
+
+
+def test_by_default_each_group_chooses_its_model_and_is_checked(capsys):
+    x = np.linspace(0, 1, 30)
+    noise = np.random.default_rng(0).normal(0, 0.02, (3, 30))
+    curves = {"line": x, "peak": np.exp(-((x - 0.5) ** 2) / 0.005), "spoilt": x + (x == x[9])}
+    tables = [
+        pd.DataFrame({"g": g, "t": x, "v": curves[g] + e})
+        for g, e in zip(curves, noise, strict=True)
+    ]
+    pd.concat([*tables, pd.DataFrame({"g": "short", "t": [0, 1, 2], "v": [1.1, 2.3, 1.7]})]).to_csv(
+        "in.csv", index=False
+    )
+    for _ in range(2):  # the second run must know the first one's table for its own
+        assert main(["fit", "in.csv", "--by", "g"]) == 0
+    line, peak, spoilt, short = rows("groups.csv")
+    assert (line["curve"], line["noise"], line["checks"]) == ("polynomial", "gaussian", "passed")
+    assert (peak["curve"], peak["w0"]) == ("trend with a peak", "")
+    assert eval(peak["equation"].lstrip("'"), vars(np) | {"x": 0.5}) == pytest.approx(1, abs=0.05)
+    assert (spoilt["noise"], float(spoilt["w1"])) == ("robust", pytest.approx(1, abs=0.05))
+    assert short["checks"] == "prior"
+    assert "Checks: 1 group failed (short): prior in 1 group." in capsys.readouterr().out
+    assert "Failed checks" in Path("in/overview.html").read_text("utf-8")

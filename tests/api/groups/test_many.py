@@ -308,7 +308,12 @@ def test_groups_are_spread_over_a_cluster(tmp_path):
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:
-        options = {"by": "g", "order": 2, "sigma": "s", "scheduler": cluster.scheduler_address}
+        options = {
+            "by": "g",
+            "order": 2,
+            "sigma": "s",
+            "scheduler": cluster.scheduler_address,
+        } | PLAIN
         spread = bc.fit_many("x", "y", data=frame, **options)
         with distributed.Client(cluster) as client:
             executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
