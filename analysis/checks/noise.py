@@ -101,10 +101,11 @@ def _a_term_for_each_level(case: Case, level: Ints) -> Check | None:
         return None
     curve, x = fitted.curve, pool(level, fitted.data.x[case.rows], np.ones(len(level)))[0]
     means = pool(level, fitted.y[case.rows], case.scores.noise[case.rows])[0]
-    axis = curve.scaled(x) if curve.warp is None else curve.warp(x)
-    series = np.abs(np.linalg.lstsq(chebyshev.chebvander(axis, levels - 1), means)[0])
-    if series[-2:].max() < 0.5 * np.median(series[2:]):
-        return None
+    for axis in curve.scaled(x), *([curve.warp(x)] if curve.warp else []):
+        series = np.linalg.lstsq(chebyshev.chebvander(axis, levels - 1), means)[0]
+        lower, higher = map(np.linalg.norm, np.array_split(series[2:], 2))
+        if higher < lower / 10:
+            return None
     return Check(
         "lack of fit",
         False,

@@ -14,6 +14,7 @@ from bayescurve.models.densities import log_normal, special_functions
 from bayescurve.models.engines.means import Mean, OverTrueX, mean_of
 from bayescurve.models.linear.reduction import common_level
 from bayescurve.models.model import Model
+from bayescurve.models.noise.chain import log_conditionals, with_doubt
 from bayescurve.models.noise.parts import Correlation, Size, Tails, innovations
 from bayescurve.models.parameters import Parameter, Values, values_at
 from bayescurve.models.priors.precisions import rounding_error
@@ -125,30 +126,22 @@ class Likelihood:
         log_prior = log_slope - log_e / 2 - xp.log1p(xp.exp(log_e - self.log_unit))
         return level + self.learned * (log_e - level), log_prior
 
-    def innovations(
-        self, scatter: Scatter, values: Values, xp: Any, doubt: Any
-    ) -> tuple[Any, Any, Any]:
-        """What is new in each row, its precision, and the sum of log variances beyond `log_det`.
-
-        With `doubt` (P, N), a root of the curve's own covariance, each has its expected square.
-        """
-        new, precision, log_fresh = scatter.miss, scatter.precision, 0.0
-        if self.correlation is not None:
-            (rho, fresh), root = self.correlation.memory(self.steps, values, xp), xp.sqrt(precision)
-            new, precision = innovations(new * root, rho, fresh, xp), 1.0
-            doubt = None if doubt is None else innovations(doubt * root, rho, fresh)
-            log_fresh = xp.log(fresh).sum(axis=-1)
-        if doubt is not None:
-            new = np.copysign(np.sqrt(new**2 + (doubt**2).sum(-2, keepdims=True)), new)
-        return new, precision, log_fresh
-
     def log_density(self, w: Any, level: Any, z: Any, xp: Any = np, doubt: Any = None) -> Any:
-        """(…, C) ln p(y, level, z | w), short of the constant −Σ ln σ."""
+        """(…, C) ln p(y, level, z | w), short of the constant −Σ ln σ.
+
+        With `doubt` (P, N), a root of the curve's own covariance, squares are the expected ones.
+        """
         values = self.values(z, xp)
         scatter = self.scatter(w, level, values, xp)
-        new, precision, log_fresh = self.innovations(scatter, values, xp, doubt)
-        of_y = self.tails.log_density(new, precision, values, xp).sum(axis=-1)
-        of_y = of_y - (scatter.log_det + log_fresh) / 2
+        if self.correlation is None:
+            miss = with_doubt(scatter.miss, doubt)
+            each = self.tails.log_density(miss, scatter.precision, values, xp)
+        else:
+            root = xp.sqrt(scatter.precision)
+            rho, fresh = self.correlation.memory(self.steps, values, xp)
+            doubt = None if doubt is None else doubt * root
+            each = log_conditionals(scatter.miss * root, rho, fresh, self.tails, values, xp, doubt)
+        of_y = each.sum(axis=-1) - scatter.log_det / 2
         # The floor goes with each row, or a stretch of equal readings would have no noise at all.
         rounding = self.floor * (scatter.precision / self.stated).sum(axis=-1) / 2
         total = of_y + self.learned * (scatter.log_prior - rounding)
@@ -157,13 +150,15 @@ class Likelihood:
         return total + log_normal(z**2).sum(axis=-1)[..., None]
 
     def nearest_gaussian(
-        self, w: Floats, level: float, z: Floats, doubt: Floats | None
+        self, w: Floats, level: float, z: Floats, doubt: Floats
     ) -> tuple[Floats, Floats]:
         """About one curve: the (N,) variances of the rows, and the weights of their innovations."""
         values = self.values(z)
         scatter = self.scatter(w[None], np.array([level]), values)
-        new, precision, _ = self.innovations(scatter, values, np, doubt)
-        weights = self.tails.weights(new**2 * precision, values)
+        table = np.vstack([scatter.miss, doubt]) * np.sqrt(scatter.precision)
+        if self.correlation is not None:
+            table = innovations(table, *self.correlation.memory(self.steps, values, np))
+        weights = self.tails.weights((table**2).sum(axis=0, keepdims=True), values)
         return np.asarray(1 / scatter.precision[0]), np.asarray(weights[0])
 
 

@@ -83,6 +83,14 @@ class Tails(Part, ABC):
     def distribution(self, pm: Any, mu: Any, sigma: Any, values: Values) -> tuple[Any, ...]:
         """The PyMC class, its keywords, and then any arguments that it takes by position."""
 
+    @property
+    def has_gross_errors(self) -> bool:
+        return False
+
+    def chance_of_gross(self, squares: Any, values: Values, xp: Any = np) -> Any:
+        """The probability that each innovation is a gross error, given its square."""
+        return 0 * squares
+
     def weights(self, squares: Floats, values: Values) -> Floats:
         """The mean of ω given the square of each innovation: the row's weight in least squares."""
         return np.ones_like(squares)
@@ -189,10 +197,14 @@ class Correlation(Part, ABC):
         return xp.concatenate([first, rho], axis=-1), xp.concatenate([first + 1, fresh], axis=-1)
 
 
-def innovations(e: Any, rho: Any, fresh: Any, xp: Any = np) -> Any:
+def earlier(values: Any, xp: Any = np, lag: int = 1) -> Any:
+    """Each row's value from `lag` rows before. The first rows keep their own."""
+    return xp.concatenate([values[..., :lag], values[..., :-lag]], axis=-1)
+
+
+def innovations(e: Any, rho: Any, fresh: Any, xp: Any = np, lag: int = 1) -> Any:
     """What is new in each row's noise, in units of its own spread."""
-    before = xp.concatenate([e[..., :1], e[..., :-1]], axis=-1)
-    return (e - rho * before) / xp.sqrt(fresh)
+    return (e - rho * earlier(e, xp, lag)) / xp.sqrt(fresh)
 
 
 def given_neighbours(e: Floats, rho: Floats, fresh: Floats) -> tuple[Floats, Floats]:

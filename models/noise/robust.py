@@ -60,24 +60,27 @@ class Student(Tails):
         gross = xp.log(share * GROSS_SCALE**2) - 1.5 * xp.log(wide)
         return xp.log1p(-share) + log_student(squares, values["nu"], xp), gross
 
-    def _doubt(self, squares: Floats, values: Values) -> Floats:
-        """The probability that each innovation is a gross error."""
-        sound, gross = self._log_parts(squares, values, np)
-        return np.asarray(special.expit(gross - sound))
+    @property
+    def has_gross_errors(self) -> bool:
+        return self.gross
+
+    def chance_of_gross(self, squares: Any, values: Values, xp: Any = np) -> Any:
+        sound, gross = self._log_parts(squares, values, xp)
+        return 1 / (1 + xp.exp(sound - gross))
 
     def log_density(self, miss: Any, precision: Any, values: Values, xp: Any) -> Any:
         sound, gross = self._log_parts(miss**2 * precision, values, xp)
         return gross + xp.log1p(xp.exp(sound - gross))
 
     def weights(self, squares: Floats, values: Values) -> Floats:
-        doubt, nu = self._doubt(squares, values), values["nu"]
+        chance, nu = self.chance_of_gross(squares, values), values["nu"]
         gross = (GROSS_DOF + 1) / (GROSS_DOF * GROSS_SCALE**2 + squares)
-        return np.asarray((1 - doubt) * (nu + 1) / (nu + squares) + doubt * gross)
+        return np.asarray((1 - chance) * (nu + 1) / (nu + squares) + chance * gross)
 
     def precisions(
         self, rng: np.random.Generator, values: Values, size: Any, squares: Floats | None = None
     ) -> Floats:
-        chance = self._share(values) if squares is None else self._doubt(squares, values)
+        chance = self._share(values) if squares is None else self.chance_of_gross(squares, values)
         is_gross = rng.random(size) < chance
         dof = np.where(is_gross, GROSS_DOF, values["nu"])
         total = np.where(is_gross, GROSS_DOF * GROSS_SCALE**2, values["nu"])
@@ -111,6 +114,6 @@ class Student(Tails):
         return xp.log1p(1 / values["nu"])
 
     def outlier_scores(self, squares: Floats, values: Values, ratio: float) -> Floats:
-        doubt, nu = self._doubt(squares, values), values["nu"]
+        chance, nu = self.chance_of_gross(squares, values), values["nu"]
         sound = special.gammainc((nu + 1) / 2, (nu + squares) / 2 / ratio**2)
-        return np.asarray((1 - doubt) * sound + doubt)
+        return np.asarray((1 - chance) * sound + chance)

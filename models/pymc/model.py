@@ -17,8 +17,9 @@ from bayescurve.models.curves.curve import Curve
 from bayescurve.models.linear.problem import pose
 from bayescurve.models.linear.quadrature import integrate
 from bayescurve.models.linear.spectrum import diagonalise
+from bayescurve.models.noise.chain import PASSING, log_conditionals
 from bayescurve.models.noise.noise import Noise
-from bayescurve.models.noise.parts import innovations
+from bayescurve.models.noise.parts import earlier
 from bayescurve.models.noise.whitening import reduce_given
 from bayescurve.models.noise.x_errors import over_true_x, true_x_rule
 from bayescurve.models.parameters import Normal, Parameter, Values, total_size, values_at
@@ -200,27 +201,30 @@ def _readings(
 
     shape = {own.name: values[own.name] for own in noise.tails.parameters()}
 
-    def innovation(like: Any, *shaping: Any) -> Any:
-        own, zeros = dict(zip(shape, shaping, strict=True)), pt.zeros_like(like)
-        family, keywords, *arguments = noise.tails.distribution(pm, zeros, zeros + 1, own)
-        return family.dist(*arguments, **keywords, size=like.shape)
-
     def draw(mean: Any, sd: Any, by_x: Any, rho: Any, fresh: Any, *rest: Any) -> Any:
-        new = pt.sqrt(fresh) * innovation(mean, *rest[:-1])
-        e = pytensor.scan(
-            lambda rho, new, before: rho * before + new,
-            [rho, new],
-            priors.double(0.0),
-            return_updates=False,
-        )
+        own, zeros = dict(zip(shape, rest, strict=False)), pt.zeros_like(mean)
+        family, keywords, *arguments = noise.tails.distribution(pm, zeros, zeros + 1, own)
+        new = family.dist(*arguments, **keywords, size=mean.shape)
+
+        def step(rho: Any, rho_before: Any, new: Any, lot: Any, *state: Any) -> tuple[Any, ...]:
+            """The state is the last two values, and the chance that the last left no trace."""
+            last, before, passing, *shaping = state
+            lean = pt.switch(lot < passing, rho * rho_before, rho)
+            e = lean * pt.switch(lot < passing, before, last) + pt.sqrt(1 - lean**2) * new
+            squares, its = (
+                (e - rho * last) ** 2 / (1 - rho**2),
+                dict(zip(shape, shaping, strict=True)),
+            )
+            return e, last + 0, PASSING * noise.tails.chance_of_gross(squares, its, pt)
+
+        along = [rho, earlier(rho, pt), new, pm.Uniform.dist(size=mean.shape)]
+        start = [priors.double(0.0)] * 3
+        e = pytensor.scan(step, along, start, list(own.values()), return_updates=False)[0]
         return mean + sd * e[pt.argsort(by_x)]
 
     def log_density(t: Any, mean: Any, sd: Any, by_x: Any, rho: Any, fresh: Any, *rest: Any) -> Any:
-        """Of each reading given the one before it in x."""
-        new = innovations(((t - mean) / sd)[by_x], rho, fresh, pt)
-        return (pm.logp(innovation(mean, *rest), new) - pt.log(fresh) / 2)[
-            pt.argsort(by_x)
-        ] - pt.log(sd)
+        e, own = ((t - mean) / sd)[by_x], dict(zip(shape, rest, strict=True))
+        return log_conditionals(e, rho, fresh, noise.tails, own, pt)[pt.argsort(by_x)] - pt.log(sd)
 
     inputs = mean, sd + 0 * mean, by_x, rho, fresh, *shape.values()
     pm.CustomDist("t", *inputs, dist=draw, logp=log_density, class_name="Correlated", **observed)

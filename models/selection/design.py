@@ -46,7 +46,7 @@ class Design:
         """(c, w) just beyond an end. w is log-uniform, down to the step between the rows there."""
         step = self.steps[-is_upper]
         # One row alone may show a change only where the rows crowd, so that one was expected.
-        step = step * np.clip(step / self.steps.mean(), 0.25, 0.9)
+        step = step * np.clip(step / self.steps.mean(), 0.25, 0.6)
         w = _between(min(step, self.span / 8), self.span / 2, q)
         return (self.upper + w / 2 if is_upper else self.lower - w / 2), w
 

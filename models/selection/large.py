@@ -132,7 +132,7 @@ def _correlated_evidence(model: Model, rows: Rows, settled: Approximation) -> fl
 def _noise_about(model: Model, rows: Rows, w: Floats, before: Approximation) -> Approximation:
     """The noise settled on these rows, starting from that curve and from what was known of it."""
     likelihood, (*z, level) = Likelihood.of(model, rows), before.centre
-    variance, weight = likelihood.nearest_gaussian(w, level, np.array(z), None)
+    variance, weight = likelihood.nearest_gaussian(w, level, np.array(z), np.zeros((0, rows.n)))
     return settle(
         replace(first_fit(model, likelihood), z=np.array(z), variance=variance, weight=weight)
     )

@@ -22,7 +22,7 @@ from bayescurve.models.selection.design import Design
 from bayescurve.models.selection.odds import CURVES, FEATURES, FURTHER_FEATURE
 
 MOST_FEATURES = 6
-LEVELS_EACH = 6  # distinct x that each feature needs, beside those of the trend
+LEVELS_EACH = 6  # distinct x that each feature needs, and the trend too
 FINEST = {"peak": 0.7, "tailed peak": 0.7, "step": 0.5, "kink": 0.2}  # w, in steps between the x
 WIDEST = 0.25  # of the range
 WIDER = 1.8  # the ratio of one width to the next, in the scan
@@ -51,7 +51,7 @@ class Pursuit:
 
     def curves(self) -> Iterator[tuple[Features, float]]:
         """The best single feature of each shape, then ever more features; each with its prior."""
-        room = min((len(self.design.levels) - TREND) // LEVELS_EACH, MOST_FEATURES)
+        room = min(len(self.design.levels) // LEVELS_EACH - 1, MOST_FEATURES)
         if room < 1:
             return
         singles = [self._polished((own,)) for own in self._best_further(())]

@@ -14,7 +14,7 @@ from bayescurve.analysis.report import overview
 from bayescurve.cli import main
 
 NAMES = ["<script>", "=1+1", "cost $ per $m_", "007", "7", "NA", "\x1b[2J"]
-COMMAND = ["fit", "in.csv", "--by", "order", "--order", "1", "--noise", "gaussian"]
+COMMAND = ["fit", "in.csv", "--noise", "gaussian", "--by", "order", "--order", "1"]
 
 
 @pytest.fixture(autouse=True)

@@ -139,7 +139,6 @@ def test_refusals():
     x = da.arange(10.0, chunks=4)
     table = dd.from_pandas(pd.DataFrame({"a": range(6), "b": [1, 2, 3, 4, np.inf, 6]}), 2)
     for message, args, options in [
-        ("needs all rows", (x, x), {"noise": "robust"}),
         ("needs all rows", (x, x), {"x_sigma": 0.1}),
         ("all be Dask collections", (x, np.arange(10.0)), {}),
         ("differ in length", (x, x[1:]), {}),

@@ -142,7 +142,7 @@ def test_dates_get_the_origin_and_unit_that_they_have_in_memory(step, options):
 def test_a_short_stream_is_the_fit_in_memory():
     x, y = wave(n=200)
     y[7] = np.nan
-    fit, held = stream(x, y, size=9), bc.fit(x, y, engine="exact")
+    fit, held = stream(x, y, size=9, basis="auto"), bc.fit(x, y, engine="exact")
     assert fit.summary() == held.summary()
     pd.testing.assert_frame_equal(fit.residuals, held.residuals)
 

@@ -51,5 +51,5 @@ def test_features_are_found_and_written_in_every_language(words, truth):
     assert np.mean((table.estimate - truth(x)) ** 2) < 0.01**2 * 30 / 250
     names = vars(np) | {"x": x, "A2": x, "EXP": np.exp, "TANH": np.tanh}
     for language in ("python", "c", "spreadsheet"):
-        values = eval(fit.equation(language).replace("^", "**"), names)
+        values = eval(fit.equation(language).replace("^", "**").removeprefix("="), names)
         assert (abs(values - table.estimate) <= table.curve_err).all()

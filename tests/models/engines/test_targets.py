@@ -60,8 +60,15 @@ def the_precisions(fit):
 
 def the_robust_level(fit):
     def log_density(level, log_dof):
-        rows = stats.t.logpdf(Y, np.exp(log_dof[..., None]), level[..., None], 0.5).sum(axis=-1)
-        return rows + stats.norm.logpdf(level) + stats.norm.logpdf(log_dof, np.log(8), 1.5)
+        """With the odds of a gross error summed out."""
+        sound, gross = (
+            stats.t.pdf(Y, dof, level[..., None], scale)[..., None]
+            for dof, scale in ((np.exp(log_dof[..., None]), 0.5), (2, 5.0))
+        )
+        z, weight = np.polynomial.hermite_e.hermegauss(12)
+        odds = 0.02 * np.exp(1.2 * z)
+        rows = np.log(((sound + odds * gross) / (1 + odds)).prod(axis=-2) @ weight)
+        return rows + stats.norm.logpdf(level) + stats.norm.logpdf(log_dof, np.log(16), 1.4)
 
     draws = np.stack([fit.idata.posterior.w[..., 0], np.log(fit.idata.posterior.nu)], axis=-1)
     return draws, *grid_moments(log_density, np.arange(-1, 2, 0.02), np.arange(-3, 9, 0.1))
@@ -132,7 +139,7 @@ def test_lp_is_the_log_density_of_the_data_and_the_weights():
         ({"order": 2, "alpha": 0.5, "beta": 25.0}, "It sampled the weights."),
         (
             {"order": 2, "prior": "ridge", "noise": "robust"},
-            "sampled the weights, alpha, beta and nu.",
+            "sampled the weights, alpha, beta, nu and gross_odds.",
         ),
     ],
 )

@@ -5,6 +5,7 @@ import pymc as pm
 import pytest
 from scipy import integrate, optimize, stats
 
+from bayescurve.models.noise.chain import log_conditionals
 from bayescurve.models.noise.robust import Student
 from bayescurve.models.noise.skewed import Skewed
 from bayescurve.models.posterior.mixture import Mixture
@@ -71,3 +72,20 @@ def test_skewed_noise_has_a_mean_of_zero():
         return e * np.exp(Skewed().log_density(e, 1.0, {"skew": 0.8}, np))
 
     assert abs(integrate.quad(moment, -np.inf, np.inf)[0]) < 1e-6
+
+
+def test_a_correlated_row_has_a_density_whatever_came_before():
+    tails, values, *_ = robust()
+    rho = np.array([0.0, 0.9, 0.8])
+    for before in (0.2, 0.3), (0.2, 30.0):
+
+        def density(e, before=before):
+            return np.exp(
+                log_conditionals(np.array([*before, e]), rho, 1 - rho**2, tails, values)[2]
+            )
+
+        inner = integrate.quad(density, -50, 50, points=[0.2, 24])[0]
+        outer = integrate.quad(density, 50, np.inf)[0] + integrate.quad(density, -np.inf, -50)[0]
+        assert inner + outer == pytest.approx(1)
+    # After a wild reading, a return to the earlier level is as likely as staying out there.
+    assert density(0.9 * 0.8 * 0.2) > 0.8 * density(0.8 * 30)

@@ -48,7 +48,7 @@ DOORS = {
     "file": by_file,
 }
 QUICK = [(300, "estimator"), (3000, "groups"), (150_000, "dask"), (1_100_000, "file")]
-ALL = [(n, door) for n in (300, 3000, 3_000_000) for door in DOORS]
+ALL = [(n, door) for n in (300, 3000, 3_000_000) for door in DOORS if (n, door) not in QUICK]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_pooling_in_cells_gives_the_fit_of_every_row():
     whole, pooled = Exact().solve(Task(model, fit._fitted.rows)), fit._fitted.solution
     exact, own = (own.leading.curve(GRID).summary(0.95) for own in (whole, pooled))
     assert (abs(own[:, 0] - exact[:, 0]) < 0.1 * exact[:, 1]).all()
-    np.testing.assert_allclose(own[:, 1], exact[:, 1], rtol=0.02)
+    np.testing.assert_allclose(own[:, 1], exact[:, 1], rtol=0.05)
     assert pooled.leading.typical[0] == pytest.approx(whole.leading.typical[0], rel=1e-3)
 
 

@@ -99,7 +99,7 @@ def test_a_line_bounds_an_unknown_just_below_its_standards(shared):
 
 def test_a_curve_that_is_open_between_two_clusters_does_not_pass():
     x = np.append(np.linspace(0, 1, 30), np.linspace(9, 10, 30))
-    assert "range" in failed(fit(x, np.sin(3 * x) + rng(0).normal(0, 0.05, 60)))
+    assert "range" in failed(fit(x, np.sin(4 * np.sqrt(x) + x**2 / 4) + rng(0).normal(0, 0.05, 60)))
     assert "range" not in failed(fit(x, x + rng(0).normal(0, 0.05, 60)))
 
 
