@@ -11,6 +11,7 @@ from bayescurve.models.arrays import Flags, Floats
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.mixture import Mixture, summarise, summary_probs
 
+FEW_DOF = 10
 REDRAW = 0.1  # of its err: how closely the coefficients must give back their curve
 
 
@@ -67,10 +68,9 @@ def estimates(own: Components, x: Floats, probs: Floats) -> tuple[Floats, Floats
         That average, in the curve's own columns.
     are_medians : (…)
     """
-    terms, curve = (
-        own.in_terms(int(own.order.max())),
-        own.curve(x[..., ::4] if own.weight.ndim > 1 else x),
-    )
+    # For a batch of curves with rows to spare, a few points will do.
+    step = 4 if own.weight.ndim > 1 and own.dof > FEW_DOF else 1
+    terms, curve = own.in_terms(int(own.order.max())), own.curve(x[..., ::step])
     quantiles = np.full((*own.weight.shape[:-1], own.size, len(probs)), np.nan)
     with np.errstate(over="ignore", invalid="ignore"):
         if np.isfinite(terms.mean).all() and np.isfinite(terms.root).all():
@@ -83,7 +83,7 @@ def estimates(own: Components, x: Floats, probs: Floats) -> tuple[Floats, Floats
         are_medians = np.zeros(share.shape[:-1], bool)
         if share.ndim > 1 and curve.scale is not None:
             # Most curves of a batch are so close to the average that no median need be sought.
-            miss = np.abs(values[:, ::4] - np.matvec(curve.loc, share))
+            miss = np.abs(values[:, ::step] - np.matvec(curve.loc, share))
             are_medians = (miss <= REDRAW / 4 * np.matvec(curve.scale, share)).all(axis=-1)
         if (doubtful := ~are_medians).any():
             at = doubtful if share.ndim > 1 else ...

@@ -17,7 +17,7 @@ from bayescurve.models.curves.curve import Curve
 from bayescurve.models.engines.exact import Exact
 from bayescurve.models.engines.task import Task
 from bayescurve.models.errors import InputError
-from bayescurve.models.linear.quadrature import FULL, Accuracy
+from bayescurve.models.linear.quadrature import Accuracy
 from bayescurve.models.model import Model
 from bayescurve.models.rows import Rows
 from bayescurve.request import Request
@@ -122,8 +122,6 @@ def is_batched(asked: Request) -> bool:
 
 def _accuracy(n: int, model: Model) -> tuple[Accuracy, int]:
     """Coarse where the order is fixed and enough rows are left over to give light tails."""
-    if model.order is not None and n <= model.order + 1:  # the noise may be any size below y's
-        return FULL, USUAL_COMPONENTS
     if model.order is None or n < model.order + 7:
         return USUAL, USUAL_COMPONENTS
     # Higher terms narrow the distribution of ln λ, and their coefficients rest on lighter nodes.
