@@ -168,17 +168,16 @@ class Prepared:
         total += self.rows.log_jacobian - np.log(self.rows.sd).sum()
         return np.asarray(total - log_normal(z**2).sum(axis=1))
 
-    @cached_property
-    def trials(self) -> Floats:
+    def trials(self, most: int = 600) -> Floats:
         """`log_ratio` of standard normal draws."""
         # Few rows leave the posterior far from Gaussian, and make more draws cheap.
-        count = int(np.clip(WORK // self.rows.n, 200, 600))
+        count = int(np.clip(WORK // self.rows.n, min(200, most), most))
         return self.log_ratio(np.random.default_rng(0).standard_normal((count, self.size)))
 
-    @property
+    @cached_property
     def rough_evidence(self) -> float:
         """The log evidence by importance sampling, which errs on the low side."""
-        return log_mean_exp(self.trials)
+        return log_mean_exp(self.trials(300 if self.rows.n <= 200 else 64))
 
 
 @serial_blas()

@@ -44,7 +44,7 @@ def solution(engine: Engine, prepared: Prepared, z: Floats) -> Solution:
     if model.prior.penalises and model.noise.x_errors is None:
         # The geometric bridge between N(z) and p(z) (Meng and Wong, 1996).
         back = prepared.log_ratio(z[:: max(1, len(z) // 200)])
-        log_evidence = log_mean_exp(prepared.trials / 2) - log_mean_exp(-back / 2)
+        log_evidence = log_mean_exp(prepared.trials() / 2) - log_mean_exp(-back / 2)
     return Solution(
         posterior=points,
         exact=None,

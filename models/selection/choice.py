@@ -6,31 +6,29 @@ pairs. Noises are tried singly, and the best is then extended by one departure a
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from bayescurve.models.curves.curve import USUAL_ORDER, Curve
+from bayescurve.models.curves.curve import USUAL_ORDER
 from bayescurve.models.curves.features import Features
 from bayescurve.models.curves.polynomial import Polynomial
 from bayescurve.models.engines.approximation import GaussianFit, without_outliers
 from bayescurve.models.engines.task import Task
 from bayescurve.models.errors import InputError
-from bayescurve.models.linear.quadrature import FULL, Accuracy
 from bayescurve.models.model import Model
 from bayescurve.models.noise.parts import Part
 from bayescurve.models.priors.weights import Smooth
 from bayescurve.models.rows import Rows
+from bayescurve.models.selection.account import Account
 from bayescurve.models.selection.alternatives import with_noise, with_usual_orders
 from bayescurve.models.selection.odds import NOISES
 from bayescurve.models.selection.rounding import follows_exactly, with_rounding
-from bayescurve.models.selection.search import Cell, Search, best_of, total_score
+from bayescurve.models.selection.search import Search
 
 LEAST_ROWS = 8  # on fewer, no noise can be told from another
 LEAST_LEVELS = 4  # of x, for an axis to be learned
 HOPE = 3.0  # a noise that trails by more nats than this gets no search of its own
-CLOSE = 8.0  # curves that trail by fewer nats get row weights of their own
+ALIKE = 0.7  # the change in any row's log variance that calls for a new search
 GAIN = 2.0  # a search that gains fewer nats is the last
 
 
@@ -41,84 +39,6 @@ class Freedom:
     curve: bool
     noise: bool
     period: float | None = None
-
-
-class Entry(NamedTuple):
-    """A curve, and its log posterior odds together with some noise."""
-
-    curve: Curve
-    score: float
-
-
-@dataclass(frozen=True, eq=False)
-class Account:
-    """One noise, with the curve that was `given` or else with the `groups` that a search found.
-
-    A search weighs its curves under one weighting of the rows, which favours those like the curve
-    that gave the weights. So the noise's own evidence is worked out for the best curve of a group,
-    and carried over to the others. Unless `thorough`, that is done for the leading group alone.
-    """
-
-    names: tuple[str, ...]
-    given: Task
-    groups: tuple[list[Cell], ...] = ()
-    start: GaussianFit | None = None
-    thorough: bool = True
-
-    def task(self, curve: Curve, start: GaussianFit | None, accuracy: Accuracy = FULL) -> Task:
-        given = self.given
-        if curve == given.model.curve:
-            return given
-        return Task(on(given.model, curve), given.rows, given.log_prior, accuracy, start)
-
-    @cached_property
-    def _leaders(self) -> dict[int, Task]:
-        """By group: those of the leading one, of any stiffer one, and of any that is close."""
-        totals = np.array([total_score(group) for group in self.groups])
-        lead = int(totals.argmax())
-        others = (j for j, total in enumerate(totals) if j < lead or total > totals[lead] - CLOSE)
-        chosen = [lead, *others] if self.thorough else [lead]
-        return {j: self.task(best_of(self.groups[j]).curve, self.start) for j in chosen}
-
-    @cached_property
-    def _shifts(self) -> list[float]:
-        """From the scores of each group's cells to log posterior odds."""
-        shifts = {
-            j: task.rough_score - best_of(self.groups[j]).log_evidence
-            for j, task in self._leaders.items()
-        }
-        return [shifts.get(j, next(iter(shifts.values()))) for j in range(len(self.groups))]
-
-    @cached_property
-    def entries(self) -> list[Entry]:
-        if not self.groups:
-            return [Entry(self.given.model.curve, self.given.rough_score)]
-        pairs = zip(self.groups, self._shifts, strict=True)
-        return [Entry(cell.curve, cell.score + shift) for group, shift in pairs for cell in group]
-
-    @cached_property
-    def _totals(self) -> list[float]:
-        if not self.groups:
-            return [self.given.rough_score]
-        return [
-            total_score(own) + shift for own, shift in zip(self.groups, self._shifts, strict=True)
-        ]
-
-    @property
-    def score(self) -> float:
-        return float(np.logaddexp.reduce(self._totals))
-
-    @property
-    def best(self) -> Task:
-        if not self.groups:
-            return self.given
-        return self._leaders[max(self._leaders, key=self._totals.__getitem__)]
-
-    def member(self, curve: Curve, accuracy: Accuracy) -> Task:
-        """The task of one of the `entries`."""
-        tasks = self._leaders.values() if self.groups else [self.given]
-        known = (task for task in tasks if task.model.curve == curve)
-        return next(known, None) or self.task(curve, self.best.fit, accuracy)
 
 
 def weigh(model: Model, rows: Rows, freedom: Freedom) -> tuple[list[Account], dict[str, float]]:
@@ -219,7 +139,7 @@ def _account(
 
     def searched(fit: GaussianFit, start: GaussianFit | None) -> Account:
         groups = Search(fit, rows, noisy.curve).run(freedom.period)
-        return Account(names, given, tuple(groups), start)
+        return Account(names, given, tuple(groups), start, fit)
 
     tails, resistant = noisy.noise.tails, None
     if tails.heavy and not (parent and parent.given.model.noise.tails.heavy):
@@ -229,12 +149,13 @@ def _account(
         account = searched(resistant or given.first_fit, resistant)
     else:
         # Where the new noise can stand in for detail of the curve, a stiffer one may now win.
-        can = Part.kinds[names[-1]].slot != "size" or isinstance(parent.best.model.curve, Features)
-        account = Account(
-            names, given, parent.groups, parent.best.fit if parent.names else None, can
+        can = Part.kinds[names[-1]].slot == "correlation" or isinstance(
+            parent.best.model.curve, Features
         )
+        start = parent.best.fit if parent.names else None
+        account = Account(names, given, parent.groups, start, parent.weighting, can, reach=0.0)
     for _ in range(2 * bool(noisy.parameters())):
-        if account.score < bar - HOPE:
+        if account.score < bar - HOPE or _weighs_alike(account.best.fit, account.weighting):
             break
         before, account = account, searched(account.best.fit, account.best.fit)
         if account.score < before.score + GAIN:
@@ -242,6 +163,9 @@ def _account(
     return account
 
 
-def on(model: Model, curve: Curve) -> Model:
-    """The model with another curve, whose orders are averaged over where they can be."""
-    return replace(model, curve=curve, prior=replace(model.prior, averaged=curve.nested))
+def _weighs_alike(one: GaussianFit, other: GaussianFit | None) -> bool:
+    """Whether a search under one weighting of the rows would find what the other has."""
+    if other is None or one.model.noise.correlation is not None:
+        return False
+    moved = one.log_variances - other.log_variances
+    return bool(np.abs(moved - np.median(moved)).max() < ALIKE)

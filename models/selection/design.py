@@ -47,7 +47,7 @@ class Design:
         step = self.steps[-is_upper]
         # One row alone may show a change only where the rows crowd, so that one was expected.
         step = step * np.clip(step / self.steps.mean(), 0.25, 0.6)
-        w = _between(min(step, self.span / 8), self.span / 2, q)
+        w = _between(min(step, self.span / 8), self.span, q)
         return (self.upper + w / 2 if is_upper else self.lower - w / 2), w
 
     def inside(self, p: Any, q: Any) -> tuple[Any, Any]:

@@ -23,8 +23,9 @@ from bayescurve.models.noise.whitening import reduce_given
 from bayescurve.models.posterior.solution import Solution
 from bayescurve.models.rows import Rows
 from bayescurve.models.sample import MOST_ROWS, representative
+from bayescurve.models.selection.account import Account
 from bayescurve.models.selection.alternatives import with_noise
-from bayescurve.models.selection.choice import Account, Freedom, suits, weigh
+from bayescurve.models.selection.choice import Freedom, suits, weigh
 from bayescurve.models.selection.comparison import Outcome, averaged, solve
 from bayescurve.models.threads import serial_blas
 

@@ -1,0 +1,102 @@
+"""The evidence for one kind of noise, with each of the curves that it could go with."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescurve.models.curves.curve import Curve
+from bayescurve.models.engines.approximation import GaussianFit
+from bayescurve.models.engines.task import Task
+from bayescurve.models.linear.quadrature import FULL, Accuracy
+from bayescurve.models.model import Model
+from bayescurve.models.selection.search import Cell, best_of, total_score
+
+CLOSE = 8.0  # curves that trail by fewer nats get row weights of their own
+
+
+class Entry(NamedTuple):
+    """A curve, and its log posterior odds together with some noise."""
+
+    curve: Curve
+    score: float
+
+
+@dataclass(frozen=True, eq=False)
+class Account:
+    """One noise, with the curve that was `given` or else with the `groups` that a search found.
+
+    A search weighs its curves under one weighting of the rows, which favours those like the curve
+    that gave the weights. So the noise's own evidence is worked out for the best curve of a group,
+    and carried over to the others. That is done for the leading group, for any within `reach` nats
+    of it, and with `stiffer` for all that come before it. `weighting` is the one of the search.
+    """
+
+    names: tuple[str, ...]
+    given: Task
+    groups: tuple[list[Cell], ...] = ()
+    start: GaussianFit | None = None
+    weighting: GaussianFit | None = None
+    stiffer: bool = True
+    reach: float = CLOSE
+
+    def task(self, curve: Curve, start: GaussianFit | None, accuracy: Accuracy = FULL) -> Task:
+        given = self.given
+        if curve == given.model.curve:
+            return given
+        return Task(_on(given.model, curve), given.rows, given.log_prior, accuracy, start)
+
+    @cached_property
+    def _leaders(self) -> dict[int, Task]:
+        """By group, the leading one first."""
+        totals = np.array([total_score(group) for group in self.groups])
+        lead = int(totals.argmax())
+        close = np.flatnonzero(totals > totals[lead] - self.reach).tolist()
+        chosen = [lead, *range(lead * self.stiffer), *close]
+        return {j: self.task(best_of(self.groups[j]).curve, self.start) for j in chosen}
+
+    @cached_property
+    def _shifts(self) -> list[float]:
+        """From the scores of each group's cells to log posterior odds."""
+        shifts = {
+            j: task.rough_score - best_of(self.groups[j]).log_evidence
+            for j, task in self._leaders.items()
+        }
+        return [shifts.get(j, next(iter(shifts.values()))) for j in range(len(self.groups))]
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        if not self.groups:
+            return [Entry(self.given.model.curve, self.given.rough_score)]
+        pairs = zip(self.groups, self._shifts, strict=True)
+        return [Entry(cell.curve, cell.score + shift) for group, shift in pairs for cell in group]
+
+    @cached_property
+    def _totals(self) -> list[float]:
+        if not self.groups:
+            return [self.given.rough_score]
+        return [
+            total_score(own) + shift for own, shift in zip(self.groups, self._shifts, strict=True)
+        ]
+
+    @property
+    def score(self) -> float:
+        return float(np.logaddexp.reduce(self._totals))
+
+    @property
+    def best(self) -> Task:
+        if not self.groups:
+            return self.given
+        return self._leaders[max(self._leaders, key=self._totals.__getitem__)]
+
+    def member(self, curve: Curve, accuracy: Accuracy) -> Task:
+        """The task of one of the `entries`."""
+        tasks = self._leaders.values() if self.groups else [self.given]
+        known = (task for task in tasks if task.model.curve == curve)
+        return next(known, None) or self.task(curve, self.best.fit, accuracy)
+
+
+def _on(model: Model, curve: Curve) -> Model:
+    """The model with another curve, whose orders are averaged over where they can be."""
+    return replace(model, curve=curve, prior=replace(model.prior, averaged=curve.nested))
