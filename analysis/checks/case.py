@@ -13,7 +13,7 @@ from bayescurve.analysis.checks.rescaling import BetterTransform, better_transfo
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.formatting import place
 from bayescurve.analysis.validation.leave_one_out import Scores
-from bayescurve.analysis.validation.refit import log_odds, neutral_model, refit, with_noise_weighed
+from bayescurve.analysis.validation.refit import likeliest_noise, log_odds, neutral_model, refit
 from bayescurve.analysis.validation.residuals import Screening, resolution
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.curves.curve import USUAL_ORDER
@@ -176,10 +176,10 @@ class Case:
         So no noise is ever advised that the evidence is against.
         """
         fitted = self.fitted
-        if fitted.has_open_noise or (weighed := with_noise_weighed(fitted, curve=False)) is None:
-            return None
-        name = weighed.model.noise.name
-        return None if name == fitted.model.noise.name else option("noise", name)
+        name = None if fitted.has_open_noise else likeliest_noise(fitted)
+        return (
+            None if name in (None, "gaussian", fitted.model.noise.name) else option("noise", name)
+        )
 
     def advice(self, remedy: str) -> str:
         """The remedy as a sentence, after a transform of x if the evidence points to one."""

@@ -19,6 +19,8 @@ from bayescurve.models.posterior.posterior import Posterior
 from bayescurve.models.priors.weights import Smooth
 from bayescurve.models.selection import alternatives
 
+NOISE_ROWS = 400  # enough to show a kind of noise that fails a check
+
 
 def without(fitted: Fitted, out: Flags) -> Posterior | None:
     """The likeliest model over the same range without some rows; None if too few are left."""
@@ -33,27 +35,30 @@ def without(fitted: Fitted, out: Flags) -> Posterior | None:
         return None
 
 
-def with_noise_weighed(fitted: Fitted, *, curve: bool) -> Fitted | None:
-    """The same rows with their noise left to the data, and with `curve` their curve too.
-
-    None where that cannot be done, or gives Gaussian noise.
-    """
+def with_all_weighed(fitted: Fitted) -> Fitted:
+    """The same rows with their curve and their noise left to the data."""
     from bayescurve.models.engines.fast import Fast
     from bayescurve.models.selection import choice, large
 
-    rows = replace(fitted.rows, streamed=None)
-    if rows.has_covariance or rows.x_sigma is not None:
+    model = Model(Polynomial(*fitted.x_range, USUAL_ORDER), Smooth(), Noise())
+    rows, data = replace(fitted.rows, streamed=None), replace(fitted.data, streamed=None)
+    found = large.at_any_size(model, rows, choice.Freedom(True, True), Fast())
+    return Fitted(data, found.engine, found.solution, fitted.y_scale)
+
+
+def likeliest_noise(fitted: Fitted) -> str | None:
+    """The name of the noise that the data would choose about this curve, if they can."""
+    from bayescurve.models.sample import representative
+    from bayescurve.models.selection import choice
+
+    if fitted.rows.has_covariance or fitted.rows.x_sigma is not None:
         return None
-    model = neutral_model(fitted)
-    if curve:
-        model = Model(Polynomial(*fitted.x_range, USUAL_ORDER), Smooth(), Noise())
+    rows = representative(replace(fitted.rows, streamed=None), NOISE_ROWS)
     try:
-        found = large.at_any_size(model, rows, choice.Freedom(curve, True), Fast())
+        (account,), _ = choice.weigh(neutral_model(fitted), rows, choice.Freedom(False, True))
     except InputError:
         return None
-    data = replace(fitted.data, streamed=None)
-    weighed = Fitted(data, found.engine, found.solution, fitted.y_scale)
-    return weighed if weighed.model.noise.departures else None
+    return str(account.given.model.noise.name)
 
 
 def neutral_model(fitted: Fitted) -> Model:

@@ -18,7 +18,7 @@ from bayescurve.analysis.validation.leave_one_out import (
     Scores,
     scores,
 )
-from bayescurve.analysis.validation.refit import neutral_model, refit, with_noise_weighed, without
+from bayescurve.analysis.validation.refit import neutral_model, refit, with_all_weighed, without
 from bayescurve.models.arrays import EPS, Flags, Floats, Ints
 from bayescurve.models.curves.curve import USUAL_ORDER
 from bayescurve.models.priors.precisions import rounding_error
@@ -100,8 +100,8 @@ def screen(fitted: Fitted) -> Screening:
     n, exact = fitted.data.n, fitted.solution.exact
     # A curve that was searched for can bend to meet an outlier. Only heavy tails show that it has.
     if fitted.curve.is_found and not (fitted.has_open_noise or fitted.model.noise.departures):
-        weighed = with_noise_weighed(fitted, curve=True)
-        if weighed is not None and weighed.model.noise.tails.heavy:
+        weighed = with_all_weighed(fitted)
+        if weighed.model.noise.tails.heavy:
             return screen(weighed)
     everything = np.ones(n, bool)
     first = scores(fitted, exact.parts[0] if exact else fitted.solution.leading, everything)

@@ -109,7 +109,7 @@ def _part(name: str, v: Any, rows: Rows) -> Record:
     """With the priors that it had then."""
     if name == "robust":
         return {"kind": name}
-    settings = Part.kinds[name].over(v, rows).settings()
+    settings: Record = Part.kinds[name].over(v, rows).settings()
     if name == "correlated":
         settings |= {"log_spacing": np.log(np.ptp(v) / rows.n), "log_range": np.log(np.ptp(v))}
     return settings
