@@ -4,6 +4,7 @@ import io
 import json
 import zlib
 from importlib.metadata import version
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,10 +17,11 @@ from bayescurve.saving import format1, schema
 from bayescurve.saving.schema import UnknownPartError
 from bayescurve.saving.values import Packer, Unpacker
 
-FORMAT = 2
+FORMAT = 3
 MARK = "bayescurve_format"
 GROUP = "bayescurve"
 MOST_ROWS = 250  # in the groups of size draws × rows, which would dwarf all else
+SMALL = 2**16  # bytes. Smaller arrays share one variable, as each takes milliseconds to write
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 # What h5py, json and the unpacking raise for bytes that are not as they were written.
 _DAMAGE = (OSError, LookupError, ValueError, TypeError, RuntimeError, OverflowError)
@@ -34,9 +36,12 @@ def to_bytes(fitted: Fitted) -> memoryview:
 
     packer = Packer()
     described = packer.pack(schema.to_record(fitted))
-    checksums = {name: zlib.crc32(array) for name, array in packer.arrays.items()}
-    manifest = json.dumps({"fit": described, "crc32": checksums}, allow_nan=False).encode()
-    arrays = packer.arrays | {"manifest": np.frombuffer(manifest, np.uint8)}
+    arrays, places = _gathered(packer.arrays)
+    checksums = {name: zlib.crc32(array) for name, array in arrays.items()}
+    about = {"fit": described, "crc32": checksums, "small": places}
+    arrays["manifest"] = np.frombuffer(
+        manifest := json.dumps(about, allow_nan=False).encode(), np.uint8
+    )
     variables = {
         name: (tuple(f"axis{j}_{length}" for j, length in enumerate(array.shape)), array)
         for name, array in arrays.items()
@@ -55,6 +60,18 @@ def to_bytes(fitted: Fitted) -> memoryview:
             store = xr.backends.H5NetCDFStore(file, node.path, "w")
             dataset.dump_to_store(store, encoding=encoding)
     return stream.getbuffer()
+
+
+def _gathered(arrays: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """With the bytes of the small ones joined as "small"; and each one's offset, type and shape."""
+    small = {name: array for name, array in arrays.items() if array.nbytes < SMALL}
+    offsets = accumulate((array.nbytes for array in small.values()), initial=0)
+    places = {
+        name: (offset, array.dtype.str, array.shape)
+        for (name, array), offset in zip(small.items(), offsets, strict=False)
+    }
+    joined = np.frombuffer(b"".join(array.tobytes() for array in small.values()), np.uint8)
+    return {name: arrays[name] for name in arrays if name not in small} | {"small": joined}, places
 
 
 def _narrowed(values: Any, is_log: bool) -> Any:
@@ -117,6 +134,14 @@ def _unpack(file: Any) -> Fitted:
         return array
 
     manifest = json.loads(checked("manifest", group.attrs["crc32"].item()).tobytes())
-    unpacker = Unpacker(lambda name: checked(name, manifest["crc32"][name]))
-    record = unpacker.unpack(manifest["fit"])
+    places = manifest.get("small", {})  # from format 3
+    joined = checked("small", manifest["crc32"]["small"]) if places else b""
+
+    def fetch(name: str) -> Any:
+        if name not in places:
+            return checked(name, manifest["crc32"][name])
+        offset, dtype, shape = places[name]
+        return np.ndarray(shape, dtype, joined, offset).copy()
+
+    record = Unpacker(fetch).unpack(manifest["fit"])
     return schema.from_record(format1.migrate(record) if number == 1 else record)

@@ -1,4 +1,4 @@
-"""Format 2: a fit as plain values under keys that never change.
+"""Formats 2 and 3: a fit as plain values under keys that never change.
 
 Every key below, and the `saved` keys of each kind of curve, prior, noise and engine, is part of the
 format. Changing one, or what the columns of a curve are, needs a new format number and a migration.
