@@ -47,6 +47,11 @@ def spacing(fitted: Fitted) -> Spacing:
         return Spacing(True, least) if is_crowded and upper >= 200 * least else Spacing(False)
     squeezed = gap is not None and 0 < lower < gap[0] <= upper / 10
     is_geometric = lower > 0 and upper >= 30 * lower and is_crowded
+    if levels[0] > 0 and levels[-1] >= 16 * levels[0] and len(levels) > 3:
+        ratios = np.diff(np.log(levels))
+        is_geometric |= ratios.max() < 2.01 * ratios.min()  # as in doublings, or 1, 2, 5, 10
     return Spacing(
-        squeezed or is_geometric or wants_log(fitted.curve.transform, np.array(fitted.x_range))
+        squeezed
+        or bool(is_geometric)
+        or wants_log(fitted.curve.transform, np.array(fitted.x_range))
     )

@@ -13,9 +13,10 @@ def solve(data: Dataset, asked: Request) -> Fit:
     model, rows, engine, record = asked.model, asked.rows, asked.engine, dict(asked.record)
     is_reweighted = not engine.samples and weighs_rows(model) and rows.n > MOST_ROWS
     if asked.open_curve or asked.open_noise or is_reweighted or rows.blocks is not None:
-        from bayescurve.models.selection import choice, large
+        from bayescurve.models.selection import large
+        from bayescurve.models.selection.freedom import Freedom
 
-        freedom = choice.Freedom(asked.open_curve, asked.open_noise, asked.period)
+        freedom = Freedom(asked.open_curve, asked.open_noise, asked.period)
         solution, engine, alternatives, odds = large.at_any_size(model, rows, freedom, engine)
     else:
         solution, alternatives, odds = engine.solve(Task(model, rows)), (), None

@@ -186,7 +186,7 @@ def many():
         rows = zip(x.reshape(-1, 50), y.reshape(-1, 50), strict=True)
         return [BayesianRidge().fit(np.vander(u, 4)[:, :-1], t).coef_ for u, t in rows]
 
-    ours = timed(lambda: bc.fit_many(x, y, by=groups, order=3).table, 3)[0]
+    ours = timed(lambda: bc.fit_many(x, y, by=groups, order=3, **PLAIN).table, 3)[0]
     show(
         "10,000 curves of 50 points, order 3",
         "loop of BayesianRidge",

@@ -71,6 +71,20 @@ class LogNormal(Parameter):
         return pm.LogNormal(self.name, self.centre, self.width, dims=self.dim, **more)
 
 
+class Uniform(Parameter):
+    """Within `width` of the `centre`."""
+
+    def value(self, z: Any, xp: Any = np) -> Any:
+        return self.centre + self.width * (1 - special_functions(xp).erfc(z / np.sqrt(2)))
+
+    def log_density(self, value: Any) -> Any:
+        return 0 * value
+
+    def variable(self, pm: Any, **more: Any) -> Any:
+        ends = self.centre - self.width, self.centre + self.width
+        return pm.Uniform(self.name, *ends, dims=self.dim, **more)
+
+
 class HalfCauchy(Parameter):
     """Above a `centre` of 0."""
 

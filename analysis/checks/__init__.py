@@ -16,6 +16,7 @@ _CHECKS = (
     curve.order,
     noise.lack_of_fit,
     noise.autocorrelation,
+    noise.cycle,
     noise.uneven_noise,
     noise.outliers,
     unseen.unseen_rows,

@@ -13,10 +13,13 @@ from bayescurve.analysis.validation.heteroscedasticity import unevenness
 from bayescurve.analysis.validation.residuals import outlier_limit
 from bayescurve.models.arrays import Ints
 from bayescurve.models.selection.correlation import pool
+from bayescurve.models.selection.design import Design
+from bayescurve.models.selection.periodogram import highest_peak
 from bayescurve.models.spelling import option
 
 # On large data the slightest flaw is significant, so a fault must also be large enough to matter.
 LEAST_MISFIT = 1.3  # of the variance that the replicates explain
+LEAST_CYCLE = 0.025  # of the power of a cycle for each row: half its share of the variance
 LEAST_UNEVENNESS = 1.5  # the largest noise over the smallest
 LEAST_MISSTATEMENT = 1.1  # the scatter over the stated noise, or the reverse
 
@@ -97,14 +100,14 @@ def _a_term_for_each_level(case: Case, level: Ints) -> Check | None:
     """A curve that meets every mean shows no misfit, but a smooth one has ever smaller terms."""
     fitted, levels = case.fitted, level.max() + 1
     is_automatic = fitted.model.order is None and fitted.model.prior.has_shapes
-    if levels < 6 or not is_automatic or not (fitted.curve.in_powers or fitted.curve.warp):
+    if levels < 7 or not is_automatic or not (fitted.curve.in_powers or fitted.curve.warp):
         return None
     curve, x = fitted.curve, pool(level, fitted.data.x[case.rows], np.ones(len(level)))[0]
     means = pool(level, fitted.y[case.rows], case.scores.noise[case.rows])[0]
     for axis in curve.scaled(x), *([curve.warp(x)] if curve.warp else []):
         series = np.linalg.lstsq(chebyshev.chebvander(axis, levels - 1), means)[0]
         lower, higher = map(np.linalg.norm, np.array_split(series[2:], 2))
-        if higher < lower / 10:
+        if higher < lower / 4:
             return None
     return Check(
         "lack of fit",
@@ -144,6 +147,30 @@ def autocorrelation(case: Case) -> Check | None:
         False,
         f"Neighbours in x stray from the curve together (correlation {found.neighbours:.2f}, odds "
         f"of {odds(found.log_odds)}), so the bands are too narrow. {case.advice(remedy)}",
+    )
+
+
+def cycle(case: Case) -> Check | None:
+    """The highest peak in the periodogram of z, against white noise. Listed only if it fails."""
+    fitted, rows = case.fitted, case.sample[np.isfinite(case.scores.z[case.sample])]
+    if not (fitted.single_input and case.independent and case.shows_noise) or len(rows) < 20:
+        return None
+    x, (lower, upper) = fitted.data.x[rows], fitted.x_range
+    if len(levels := np.unique(x)) < 20:
+        return None
+    peak = highest_peak(Design(lower, upper, levels), x, case.scores.z[rows], fitted.data.n)
+    if peak is None or peak.power < max(
+        np.log(3 * peak.most / FALSE_ALARM), LEAST_CYCLE * len(rows)
+    ):
+        return None
+    if case.too_stiff or (case.correlation and case.correlation.log_odds > DECISIVE):
+        return None  # another check has named the cause
+    return Check(
+        "cycle",
+        False,
+        f"The residuals repeat about {peak.cycles:,.0f} times over the range, which the curve does "
+        f"not follow. Give that {option('period')}; if the cycle grows with y, also "
+        f"{option('y_transform', 'log')}.",
     )
 
 

@@ -43,7 +43,9 @@ def curve(review: Review, ax: Axes, prob: float) -> None:
 
 def has_thin_bands(review: Review) -> bool:
     """Whether the bands about the curve are hardly wider than its line."""
-    return bool(review.noise_sd < 0.002 * np.ptp(review.fitted.data.y))
+    fitted = review.fitted
+    widest = bands.predict(fitted, fitted.grid(9), 0.95)["obs_err"].max()
+    return bool(widest < 0.004 * np.ptp(fitted.data.y))
 
 
 def residuals(review: Review, ax: Axes, prob: float) -> None:

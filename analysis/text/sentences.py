@@ -36,6 +36,8 @@ def curve_model(review: Review) -> str:
         return ""
     plain = sum(share for curve, _, share in fitted.alternatives if curve == "polynomial")
     chosen = f"The data chose a {fitted.curve.words}"
+    if fitted.alternatives and fitted.alternatives[0][0] != fitted.curve.words:
+        chosen = f"Of the likely curves, a {fitted.curve.words} lies nearest to their average"
     if not any(curve == "polynomial" and share for curve, _, share in fitted.alternatives):
         return f"{chosen}."
     return f"{chosen}; a plain polynomial has {percent(plain)} of the probability."

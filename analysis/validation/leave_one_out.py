@@ -57,11 +57,14 @@ def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
     leading: Components = posterior.parts[0]
     model, (variance, values) = leading.model.noise, leading.typical
     # Otherwise the curve's variance does not tell how much of it one row is answerable for.
-    is_linear = not posterior.is_draws and model.correlation is None
-    least_free = 1e-12 if is_linear and model.reducible else 0.25
+    is_linear = not posterior.is_draws and model.correlation is None and model.reducible
+    least_free = 1e-12 if is_linear else 0.25
     one_by_one = is_linear and n <= FEW_ROWS and posterior is leading
     posterior = posterior if one_by_one else posterior.condensed()
     tail_dof, rounding = model.tails.dof(values), 32 * EPS * np.abs(y).max()
+    shared_dof = leading.dof
+    if not model.reducible:  # the variances are then not the components' own sums of squares
+        shared_dof, tail_dof = np.inf, np.array([leading.dof]) if tail_dof is None else tail_dof
     z, leverage, mean, noise = np.empty((4, n))
     v, is_matrix = leading.basis.transformed(x), fitted.rows.has_covariance
     for part in [slice(None)] if is_matrix else posterior.blocks(n):
@@ -88,7 +91,7 @@ def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
         t = (target[:, None] - curve.loc) / np.sqrt(sd**2 * free + rounding**2)
         t = model.tails.deviates(t, values)
         z[part] = _deviate(
-            curve.weight, leading.dof, tail_dof, t, sd / np.sqrt(free), used[part, None]
+            curve.weight, shared_dof, tail_dof, t, sd / np.sqrt(free), used[part, None]
         )
     if model.correlation is not None:
         # The doubt about the curve is left out: it moves a row and its neighbours alike.

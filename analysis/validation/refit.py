@@ -18,6 +18,7 @@ from bayescurve.models.noise.noise import Noise
 from bayescurve.models.posterior.posterior import Posterior
 from bayescurve.models.priors.weights import Smooth
 from bayescurve.models.selection import alternatives
+from bayescurve.models.selection.freedom import Freedom
 
 NOISE_ROWS = 400  # enough to show a kind of noise that fails a check
 
@@ -38,11 +39,11 @@ def without(fitted: Fitted, out: Flags) -> Posterior | None:
 def with_all_weighed(fitted: Fitted) -> Fitted:
     """The same rows with their curve and their noise left to the data."""
     from bayescurve.models.engines.fast import Fast
-    from bayescurve.models.selection import choice, large
+    from bayescurve.models.selection import large
 
     model = Model(Polynomial(*fitted.x_range, USUAL_ORDER), Smooth(), Noise())
     rows, data = replace(fitted.rows, streamed=None), replace(fitted.data, streamed=None)
-    found = large.at_any_size(model, rows, choice.Freedom(True, True), Fast())
+    found = large.at_any_size(model, rows, Freedom(True, True), Fast())
     return Fitted(data, found.engine, found.solution, fitted.y_scale)
 
 
@@ -55,7 +56,7 @@ def likeliest_noise(fitted: Fitted) -> str | None:
         return None
     rows = representative(replace(fitted.rows, streamed=None), NOISE_ROWS)
     try:
-        (account,), _ = choice.weigh(neutral_model(fitted), rows, choice.Freedom(False, True))
+        (account,), _ = choice.weigh(neutral_model(fitted), rows, Freedom(False, True))
     except InputError:
         return None
     return str(account.given.model.noise.name)

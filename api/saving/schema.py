@@ -12,7 +12,8 @@ from bayescurve.analysis.dataset import Axis, Dataset
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.engines.engine import Engine
-from bayescurve.models.engines.nuts import Nuts  # noqa: F401  (which makes both engines known)
+from bayescurve.models.engines.fast import Fast  # noqa: F401  (importing makes an engine known)
+from bayescurve.models.engines.nuts import Nuts  # noqa: F401
 from bayescurve.models.kinds import Kind
 from bayescurve.models.linear.reduction import Reduced, Streamed
 from bayescurve.models.model import Model

@@ -30,36 +30,38 @@ DETAIL, DETAIL_DECAY = 1.0, 2.5
 @cache
 def polynomial_roots(order: int) -> Floats:
     """(shapes, order, order) lower-triangular L, with L Lᵀ the covariance of w₁…w_order."""
-    roots = [np.eye(order) / 3, *(_root(order, *kernel) for kernel in KERNELS.values())]
+    roots = [np.eye(order) / 3, *(_root(order, _features(*kernel)) for kernel in KERNELS.values())]
     return np.array(roots)
 
 
 @cache
-def stationary_roots(order: int, lengths: tuple[float, ...]) -> Floats:
+def stationary_roots(order: int, lengths: tuple[float, ...], growth: float = 0.0) -> Floats:
     """The same for kernels of these lengths on u itself, each with some finer detail besides.
 
     Real curves are less smooth than such a kernel, whose bands would be too narrow without that.
+    All of it is multiplied by exp(growth · u), scaled to 1 a quarter of the way from its low end.
     """
-    detail = DETAIL * np.arange(1.0, order + 1) ** -DETAIL_DECAY
-    return np.array([_root(order, np.positive, length, 2 * FEATURES, detail) for length in lengths])
-
-
-def _root(
-    order: int,
-    warp: Callable[[Floats], Floats],
-    length: float,
-    count: int = FEATURES,
-    own_sd: Floats | float = FLOOR,
-) -> Floats:
     u = chebyshev.chebpts1(NODES)
-    to_weights = chebyshev.chebvander(u, order)[:, 1:].T * 2 / NODES
+    detail = (
+        chebyshev.chebvander(u, order)[:, 1:] * DETAIL * np.arange(1, order + 1) ** -DETAIL_DECAY
+    )
+    size = np.exp(growth * u + abs(growth) / 2)[:, None]
+    each = (np.hstack([_features(np.positive, own, 2 * FEATURES), detail]) for own in lengths)
+    return np.array([_root(order, size * features) for features in each])
+
+
+def _features(warp: Callable[[Floats], Floats], length: float, count: int = FEATURES) -> Floats:
+    """(NODES, count) functions whose products sum to the kernel, for a curve of spread 1."""
     start, end = warp(np.array([-1.0, 1.0]))
-    v = (2 * warp(u) - start - end) / (end - start) / length
+    v = (2 * warp(chebyshev.chebpts1(NODES)) - start - end) / (end - start) / length
     # exp(−(v − v′)²/2) = Σ_k f_k(v) f_k(v′),  f_k = exp(−v²/2) v^k/√k!. A root built from the
     # f_k keeps small variances that the Cholesky factor of the kernel would lose.
     steps = np.column_stack([np.exp(-(v**2) / 2), v[:, None] / np.sqrt(np.arange(1, count))])
     features = np.cumprod(steps, axis=1)
-    spread = np.sqrt(features.var(axis=0).sum())
-    wide = np.hstack([to_weights @ features / spread, own_sd * np.eye(order)])
-    root = np.linalg.qr(wide.T, "r").T
+    return np.asarray(features / np.sqrt(features.var(axis=0).sum()))
+
+
+def _root(order: int, features: Floats) -> Floats:
+    to_weights = chebyshev.chebvander(chebyshev.chebpts1(NODES), order)[:, 1:].T * 2 / NODES
+    root = np.linalg.qr(np.hstack([to_weights @ features, FLOOR * np.eye(order)]).T, "r").T
     return np.asarray(root * np.sign(np.diag(root)))

@@ -28,13 +28,16 @@ class Warped(Curve):
         "asinh" is a logarithm far from c; "atan" levels off slowly, and "tanh" exponentially.
     places
         The (c, w) of each term of the sum: numbers, or (G, 1) for a batch of G axes.
+    growth
+        The prior expects the curve's detail to be of the size exp(growth · z).
     """
 
     bend: str = "asinh"
     places: tuple[tuple[Any, Any], ...] = ()
+    growth: float = 0.0
 
     name = "warped"
-    saved = (*Curve.saved, "bend", "places")
+    saved = (*Curve.saved, "bend", "places", "growth")
     is_offered: ClassVar[bool] = False
     is_found: ClassVar[bool] = True
 
@@ -71,7 +74,7 @@ class Warped(Curve):
         return order, shape
 
     def prior_roots(self) -> Floats:
-        return stationary_roots(self.order, tuple(ORDERS))
+        return stationary_roots(self.order, tuple(ORDERS), self.growth)
 
     def expression(self, u: Any, xp: Any) -> list[Any]:
         return chebyshev_series(self._of_u(u, xp), self.order, xp)

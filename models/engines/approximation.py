@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.densities import log_normal
@@ -210,6 +211,15 @@ def without_outliers(
     if not far.any():
         return None
     return fit.reweighted(fit.variance, np.where(far, (10 * np.maximum(distance, 1)) ** -2, 1.0))
+
+
+def without_worst(fit: GaussianFit) -> GaussianFit | None:
+    """The fit with next to no weight on its worst row, if that stands out from the rest."""
+    miss = np.abs(fit.whitened(fit.likelihood.y - fit.moments[0] @ fit.columns))
+    miss /= np.sqrt(np.maximum(1 - fit.leverage, 0.05))
+    if miss.max() <= APART * np.median(miss) / special.ndtri(0.75):
+        return None
+    return replace(fit, weight=np.where(miss == miss.max(), 1e-3, 1.0) * fit.weight)
 
 
 def settle(fit: GaussianFit) -> Approximation:

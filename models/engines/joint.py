@@ -25,6 +25,7 @@ from bayescurve.models.engines.approximation import (
     settle,
     without_ends,
     without_outliers,
+    without_worst,
 )
 from bayescurve.models.engines.coordinates import skewed
 from bayescurve.models.engines.likelihood import Likelihood
@@ -182,7 +183,7 @@ class Prepared:
 
 @serial_blas()
 def prepare(model: Model, rows: Rows, start: GaussianFit | None = None) -> Prepared:
-    """Settle the approximation, from the better of two starts where the tails are heavy.
+    """Settle the approximation, from the best of a few starts where the tails are heavy.
 
     `start` is the settled fit of a like model to the same rows, which must then be in order of x.
     """
@@ -197,7 +198,10 @@ def prepare(model: Model, rows: Rows, start: GaussianFit | None = None) -> Prepa
             starts = [replace(first, z=start.z, variance=start.variance, weight=start.weight)]
     if model.noise.tails.heavy and not (start and start.model.noise.tails.heavy):
         other = (without_ends if rows.x.ndim > 1 else without_outliers)(starts[0], rows)
-        starts += [other] if other else []
+        worst = without_worst(starts[0])
+        if other and worst and other.weight[worst.weight.argmin()] < 0.1:
+            worst = None  # the other start has dropped that row too
+        starts += [own for own in (other, worst) if own]
     most = int(np.clip(WORK // rows.n, LEAST_CANDIDATES, MOST_CANDIDATES))
     most = most // 3 if model.noise.x_errors else most
     found = [Prepared(rows, own, *joint_target(own, most)) for own in map(settle, starts)]

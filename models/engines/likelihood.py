@@ -134,7 +134,7 @@ class Likelihood:
         values = self.values(z, xp)
         scatter = self.scatter(w, level, values, xp)
         if self.correlation is None:
-            miss = with_doubt(scatter.miss, doubt)
+            miss, fresh = with_doubt(scatter.miss, doubt), 1.0
             each = self.tails.log_density(miss, scatter.precision, values, xp)
         else:
             root = xp.sqrt(scatter.precision)
@@ -143,7 +143,7 @@ class Likelihood:
             each = log_conditionals(scatter.miss * root, rho, fresh, self.tails, values, xp, doubt)
         of_y = each.sum(axis=-1) - scatter.log_det / 2
         # The floor goes with each row, or a stretch of equal readings would have no noise at all.
-        rounding = self.floor * (scatter.precision / self.stated).sum(axis=-1) / 2
+        rounding = self.floor * (scatter.precision / self.stated / fresh).sum(axis=-1) / 2
         total = of_y + self.learned * (scatter.log_prior - rounding)
         if isinstance(self.mean, OverTrueX):
             total = total + self.mean.errors.log_density(self.mean.v, self.mean.sd, values, xp)

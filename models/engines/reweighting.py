@@ -14,18 +14,18 @@ import numpy as np
 from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.densities import log_normal
+from bayescurve.models.engines.cells import Cells
 from bayescurve.models.linear.reduction import Reduced, Streamed, Within, combined, reduce
 from bayescurve.models.noise.noise import Noise
 from bayescurve.models.parameters import Values
 from bayescurve.models.rows import Rows
 from bayescurve.models.threads import spread
 
-CELLS = 400  # by the quantiles of x, and as many again by its range
 SHARE, BLOCK = 2**17, 2**13  # rows for a thread, and rows whose columns are in memory at once
 
 
 class Sums(NamedTuple):
-    """Of some rows. `part` is the (3, cells) sums of weight times 1, x and the residual; or R."""
+    """Of some rows. `part` is the `sums` of their cells or, with several inputs, their R."""
 
     part: Any
     n: int
@@ -50,7 +50,7 @@ class Pass:
     noise: Noise
     variance: float
     values: Values
-    sample_x: Floats
+    cells: Cells | None  # None for several inputs
 
     def height(self, x: Floats) -> Floats:
         curve, heights = self._in_use, np.empty(len(x))
@@ -66,28 +66,17 @@ class Pass:
         top = self.curve.degrees[np.flatnonzero(self.w).max(initial=0)]
         return replace(self.curve, order=max(int(top), 1)) if self.curve.nested else self.curve
 
-    @cached_property
-    def _edges(self) -> Floats:
-        levels, shares = np.unique(self.sample_x), np.arange(1, CELLS) / CELLS
-        by_range = levels[0] + shares * np.ptp(levels)
-        return np.union1d(np.quantile(levels, shares, method="higher"), by_range)
-
     def over(self, rows: Rows) -> StandIn:
         """All the rows, or all for which these are a sample."""
         parts = self._of_block(rows) if rows.blocks is None else rows.blocks(self._of_block)
         n = sum(own.n for own in parts)
         squares, log_det, log_gap = np.sum([own[2:] for own in parts], axis=0).tolist()
-        if self.curve.inputs > 1:
+        if self.cells is None:
             r = combined([own.part for own in parts]).r
             r[-1, -1] = np.sqrt(squares)
             streamed = Streamed(self.curve, Reduced(r, n, log_det))
             return StandIn(replace(rows, streamed=streamed), log_gap)
-        sums = np.sum([own.part for own in parts], axis=0)
-        weight, x, miss = sums[:, sums[0] > 0]
-        x, miss = (
-            np.clip(x / weight + self.curve.lower, self.curve.lower, self.curve.upper),
-            miss / weight,
-        )
+        x, weight, miss = self.cells.means(np.sum([own.part for own in parts], axis=0))
         rest = max(squares - weight @ miss**2, 0.0)
         within = Within(n - len(x), rest, log_det + np.log(weight).sum() / 2)
         cells = Rows(x, self.height(x) + miss, weight**-0.5, None, rows.log_jacobian, within=within)
@@ -110,8 +99,6 @@ class Pass:
         # Under heavy tails, a row tells less about the curve than its weight says.
         information = tails.information(values)
         weight, miss = weight * information, miss / information
-        if self.curve.inputs > 1:
+        if self.cells is None:
             return Sums(reduce(self.curve, rows.x, height + miss, weight**-0.5), *totals)
-        cell, count = np.searchsorted(self._edges, rows.x, side="right"), len(self._edges) + 1
-        terms = weight, weight * (rows.x - self.curve.lower), weight * miss
-        return Sums(np.array([np.bincount(cell, own, count) for own in terms]), *totals)
+        return Sums(self.cells.sums(rows.x, weight, miss), *totals)

@@ -10,6 +10,8 @@ from bayescurve.models.noise.parts import Size
 from bayescurve.models.parameters import LogNormal, Parameter, Values
 from bayescurve.models.rows import Rows
 
+OVER_FLOOR = 40  # the least typical height, beside a floor that readings on both sides of 0 show
+
 
 @dataclass(frozen=True, eq=False)
 class Proportional(Size):
@@ -30,7 +32,7 @@ class Proportional(Size):
         sizes = np.abs(rows.y[rows.y != 0])
         typical = np.exp(np.log(sizes).mean()) if len(sizes) else 1.0
         # Readings on both sides of 0 show a floor, and no noise is many times its own reading.
-        return cls(float(max(typical, 40 * min(rows.y.max(), -rows.y.min()))))
+        return cls(float(max(typical, OVER_FLOOR * min(rows.y.max(), -rows.y.min()))))
 
     def parameters(self) -> tuple[Parameter, ...]:
         meaning = "the height at which the floor and the share of the curve are equal"
@@ -39,7 +41,8 @@ class Proportional(Size):
     def detail(self, v: Floats, values: Values, scale: float) -> str:
         knee = values["knee"].item()
         share = scale / np.hypot(knee, self.height)
-        return f"it is a floor of {share * knee:.2g} and {100 * share:.2g}% of the curve"
+        floor, percent = (float(f"{number:.2g}") for number in (share * knee, 100 * share))
+        return f"it is a floor of {floor:g} and {percent:g}% of the curve"
 
     def log_factor(self, features: Any, curve: Any, values: Values, xp: Any) -> Any:
         knee = values["knee"] / self.height

@@ -14,10 +14,11 @@ from scipy import special
 from bayescurve.models.arrays import Floats
 from bayescurve.models.densities import log_normal
 from bayescurve.models.noise.parts import Spread, Tails
-from bayescurve.models.parameters import Normal, Parameter, Values
+from bayescurve.models.parameters import Parameter, Uniform, Values
 
 A = 2.0
-SKEW = 0.2, 0.45  # a long upper tail is the commoner kind
+# A long upper tail is the commoner kind. Further out, the mean would rest on an unseen tail.
+SKEW = 0.1, 1.0
 NODES = 4000  # quantiles that stand for a reading, over all components together
 
 
@@ -37,14 +38,14 @@ class Skewed(Tails):
     """Its rows keep their weights, so that the fast engine gives the mean whatever the shape."""
 
     name = "skewed"
-    description = "is skewed, and the curve is the mean of the readings"
+    description = "is skewed (the curve is the mean of the readings)"
     residuals = "They should reach further on one side, as the noise is skewed."
     heavy = False
     least_rows_to_show = 20
 
     def parameters(self) -> tuple[Parameter, ...]:
         meaning = "the σ of the log-normal that the noise resembles; below 0, its tail points down"
-        return (Normal("skew", meaning, *SKEW),)
+        return (Uniform("skew", meaning, *SKEW),)
 
     def detail(self, v: Floats, values: Values, scale: float) -> str:
         return f"its long tail points {'up' if values['skew'].item() > 0 else 'down'}"

@@ -53,7 +53,7 @@ class Account:
         totals = np.array([total_score(group) for group in self.groups])
         lead = int(totals.argmax())
         close = np.flatnonzero(totals > totals[lead] - self.reach).tolist()
-        chosen = [lead, *range(lead * self.stiffer), *close]
+        chosen = [lead, *(range(lead) if self.stiffer else ()), *close]
         return {j: self.task(best_of(self.groups[j]).curve, self.start) for j in chosen}
 
     @cached_property

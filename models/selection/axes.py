@@ -4,7 +4,7 @@ A uniform point of the cube is a draw from the family's prior.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from bayescurve.models.curves.spline import Spline
 from bayescurve.models.curves.warped import JUMP, TOP_ORDER, Warped
 from bayescurve.models.selection.design import Design
 from bayescurve.models.selection.odds import CURVES, SPACING_POWER
+from bayescurve.models.selection.periodogram import LEAST_CYCLES, highest_peak
 from bayescurve.models.selection.pursuit import Pursuit
 
 END_BENDS = "asinh", "atan", "tanh"
@@ -27,7 +28,7 @@ RIPPLES = 0.04, 0.24  # the widths of a stretch that ripples, as shares of the r
 TRENDS = (0, 1, 3, 8)
 MOST_HARMONICS = 8
 JUMP_SIDE = 3  # fewer rows beyond a jump are outliers
-LEAST_CYCLES = 2.0
+LEAST_GROWTH, MOST_GROWTH = 1.7, 7  # half the log of the ratio of y at the two ends
 LEAST_SPLINE_LEVELS = 40  # on fewer, the polynomials are as supple
 
 
@@ -71,10 +72,11 @@ def single(curve: Curve, probability: float) -> Family:
     return Family(lambda: curve, (), probability)
 
 
-def smooth(pursuit: Pursuit) -> Iterator[Family]:
-    """All but the plain polynomial and the features, for the rows that `pursuit` has."""
+def smooth(pursuit: Pursuit, count: int) -> Iterator[Family]:
+    """All but the plain polynomial and the features, for rows that are a sample of `count`."""
     yield from _stretched(pursuit.design)
-    yield from _cycles(pursuit.design, pursuit.x, pursuit.off_trend[1] * pursuit.root)
+    yield from _cycles(pursuit.design, pursuit.x, pursuit.off_trend[1] * pursuit.root, count)
+    yield from _growing(pursuit.design, pursuit.y)
     yield from _jumps(pursuit.design, pursuit.x, pursuit.y)
 
 
@@ -122,32 +124,38 @@ def _jumps(design: Design, x: Floats, y: Floats) -> Iterator[Family]:
     yield Family(jump, (5,), CURVES["jump"] / len(rows))
 
 
-def _cycles(design: Design, x: Floats, residuals: Floats) -> Iterator[Family]:
-    """Around the peak of the periodogram, and half its frequency, which may be the fundamental.
-
-    The number of cycles in the range is log-uniform, up to three rows a cycle.
-    """
-    most = min(design.span / np.median(design.steps), len(design.levels), 2**14) / 2.99
-    if most <= 2 * LEAST_CYCLES:
+def _growing(design: Design, y: Floats) -> Iterator[Family]:
+    """Where y rises or falls by decades, its detail may well grow and shrink with it."""
+    few = max(len(y) // 10, 1)
+    first, last = np.median(y[:few]), np.median(y[-few:])
+    if first * last <= 0 or abs(growth := np.log(last / first) / 2) < LEAST_GROWTH:
         return
-    bins = 2 ** int(np.log2(32 * most))
-    binned = np.bincount(((x - design.lower) / design.span * bins).round().astype(int), residuals)
-    power = np.abs(np.fft.rfft(binned, 8 * bins)) ** 2
-    count = np.arange(len(power)) / 8
-    power[(count < LEAST_CYCLES) | (count > most)] = 0
-    peak = float(count[power.argmax()])
+
+    def growing(q: Any) -> Curve:
+        curve = _warped(design, "asinh", design.near_an_end(False, q))
+        return replace(curve, growth=float(np.clip(round(growth), -MOST_GROWTH, MOST_GROWTH)))
+
+    yield Family(growing, (4,), CURVES["growing"])
+
+
+def _cycles(design: Design, x: Floats, residuals: Floats, count: int) -> Iterator[Family]:
+    """Around the peak of the periodogram, and half its frequency, which may be the fundamental."""
+    peak = highest_peak(design, x, residuals, count)
     # White noise has peaks this high, so no evidence is to be had from a lower one.
-    if power.max() <= (np.log(most) + 1) * (residuals @ residuals):
-        return
+    if peak is not None and peak.power > np.log(peak.most) + 1:
+        for middle in (own for own in (peak.cycles, peak.cycles / 2) if own >= LEAST_CYCLES):
+            yield from cycles_near(design, middle, peak.most)
 
-    def near(middle: float, trend: int, q: Any) -> Curve:
-        shortest = design.span / middle
-        return _seasonal(design, design.span / (middle + q - 0.5), trend, shortest)
 
-    for middle in (own for own in (peak, peak / 2) if own >= LEAST_CYCLES):
-        share = 1 / middle / np.log(most / LEAST_CYCLES) / len(TRENDS)
-        for trend in TRENDS:
-            yield Family(partial(near, middle, trend), (5,), CURVES["cycle"] * share)
+def cycles_near(design: Design, middle: float, most: float) -> Iterator[Family]:
+    """Within half a cycle of `middle` in the range. That number is log-uniform, up to `most`."""
+
+    def near(trend: int, q: Any) -> Curve:
+        return _seasonal(design, design.span / (middle + q - 0.5), trend, design.span / middle)
+
+    share = 1 / middle / np.log(max(most / LEAST_CYCLES, 2)) / len(TRENDS)
+    for trend in TRENDS:
+        yield Family(partial(near, trend), (5,), CURVES["cycle"] * share)
 
 
 def known_cycle(design: Design, period: float) -> Iterator[Family]:

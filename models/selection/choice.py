@@ -5,10 +5,13 @@ curves that are best under its own weighting of the rows, and the evidence decid
 pairs. Noises are tried singly, and the best is then extended by one departure at a time.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import USUAL_ORDER
 from bayescurve.models.curves.features import Features
 from bayescurve.models.curves.polynomial import Polynomial
@@ -21,7 +24,8 @@ from bayescurve.models.priors.weights import Smooth
 from bayescurve.models.rows import Rows
 from bayescurve.models.selection.account import Account
 from bayescurve.models.selection.alternatives import with_noise, with_usual_orders
-from bayescurve.models.selection.odds import NOISES
+from bayescurve.models.selection.freedom import Freedom
+from bayescurve.models.selection.odds import NEVER_TOGETHER, NOISES
 from bayescurve.models.selection.rounding import follows_exactly, with_rounding
 from bayescurve.models.selection.search import Search
 
@@ -29,16 +33,8 @@ LEAST_ROWS = 8  # on fewer, no noise can be told from another
 LEAST_LEVELS = 4  # of x, for an axis to be learned
 HOPE = 3.0  # a noise that trails by more nats than this gets no search of its own
 ALIKE = 0.7  # the change in any row's log variance that calls for a new search
+MOST_SEARCHES = 2  # under a noise's own row weights
 GAIN = 2.0  # a search that gains fewer nats is the last
-
-
-@dataclass(frozen=True)
-class Freedom:
-    """What the data may choose. With a `period`, the curves are cycles of that period."""
-
-    curve: bool
-    noise: bool
-    period: float | None = None
 
 
 def weigh(model: Model, rows: Rows, freedom: Freedom) -> tuple[list[Account], dict[str, float]]:
@@ -91,22 +87,25 @@ def _all_noises(
     model: Model, rows: Rows, freedom: Freedom, sizes: bool = True, gaussian: Account | None = None
 ) -> list[Account]:
     accounts = [parent := gaussian or _account(model, rows, freedom, ())]
+    if not _shows_noise(parent.best, np.max):
+        return accounts
     while True:
         taken = {Part.kinds[name].slot for name in parent.names} | (set() if sizes else {"size"})
         for name in NOISES:
-            if Part.kinds[name].slot not in taken and suits(name, model, rows):
+            is_possible = not any({name, other} in NEVER_TOGETHER for other in parent.names)
+            if is_possible and Part.kinds[name].slot not in taken and suits(name, model, rows):
                 bar = _likeliest(accounts).score
                 accounts.append(_account(model, rows, freedom, (*parent.names, name), parent, bar))
-        if _likeliest(accounts) is parent or not _shows_noise(_likeliest(accounts).best):
+        if _likeliest(accounts) is parent or not _shows_noise(_likeliest(accounts).best, np.median):
             return accounts
         parent = _likeliest(accounts)
 
 
-def _shows_noise(task: Task) -> bool:
-    """Whether the bulk of the residuals is more than the rounding of the readings."""
+def _shows_noise(task: Task, summary: Callable[[Floats], Any]) -> bool:
+    """Whether that summary of the residuals is more than the rounding of the readings."""
     fit = task.fit
     miss = (task.rows.y - fit.moments[0] @ fit.columns) / task.rows.sd
-    return bool(np.median(miss**2) > fit.likelihood.floor)
+    return bool(summary(miss**2) > fit.likelihood.floor)
 
 
 def suits(name: str, model: Model, rows: Rows) -> bool:
@@ -138,7 +137,7 @@ def _account(
         return Account(names, given)
 
     def searched(fit: GaussianFit, start: GaussianFit | None) -> Account:
-        groups = Search(fit, rows, noisy.curve).run(freedom.period)
+        groups = Search(fit, rows, noisy.curve).run(freedom)
         return Account(names, given, tuple(groups), start, fit)
 
     tails, resistant = noisy.noise.tails, None
@@ -149,12 +148,17 @@ def _account(
         account = searched(resistant or given.first_fit, resistant)
     else:
         # Where the new noise can stand in for detail of the curve, a stiffer one may now win.
-        can = Part.kinds[names[-1]].slot == "correlation" or isinstance(
-            parent.best.model.curve, Features
+        is_detailed = isinstance(parent.best.model.curve, Features)
+        account = Account(
+            names,
+            given,
+            parent.groups,
+            start=parent.best.fit if parent.names else None,
+            weighting=parent.weighting,
+            stiffer=is_detailed or Part.kinds[names[-1]].slot == "correlation",
+            reach=0.0,
         )
-        start = parent.best.fit if parent.names else None
-        account = Account(names, given, parent.groups, start, parent.weighting, can, reach=0.0)
-    for _ in range(2 * bool(noisy.parameters())):
+    for _ in range(MOST_SEARCHES if noisy.parameters() else 0):
         if account.score < bar - HOPE or _weighs_alike(account.best.fit, account.weighting):
             break
         before, account = account, searched(account.best.fit, account.best.fit)

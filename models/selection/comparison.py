@@ -19,7 +19,8 @@ from bayescurve.models.posterior.solution import Solution, average
 from bayescurve.models.rows import Rows
 from bayescurve.models.sample import in_order
 from bayescurve.models.selection.account import Account
-from bayescurve.models.selection.choice import Freedom, weigh
+from bayescurve.models.selection.choice import weigh
+from bayescurve.models.selection.freedom import Freedom
 from bayescurve.models.selection.odds import NOISES
 from bayescurve.models.selection.search import total_prior
 from bayescurve.models.threads import serial_blas

@@ -9,7 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from bayescurve.models.arrays import Floats
+from bayescurve.models.curves.fourier import Fourier
+from bayescurve.models.curves.seasonal import Seasonal
 from bayescurve.models.engines.approximation import Approximation, first_fit, settle
+from bayescurve.models.engines.cells import Cells
 from bayescurve.models.engines.engine import Engine
 from bayescurve.models.engines.fast import Fast
 from bayescurve.models.engines.likelihood import Likelihood
@@ -25,8 +28,9 @@ from bayescurve.models.rows import Rows
 from bayescurve.models.sample import MOST_ROWS, representative
 from bayescurve.models.selection.account import Account
 from bayescurve.models.selection.alternatives import with_noise
-from bayescurve.models.selection.choice import Freedom, suits, weigh
+from bayescurve.models.selection.choice import suits, weigh
 from bayescurve.models.selection.comparison import Outcome, averaged, solve
+from bayescurve.models.selection.freedom import Freedom
 from bayescurve.models.threads import serial_blas
 
 NOISE_ROWS = 20_000  # from which the numbers of a noise are learned, once its kind is chosen
@@ -43,7 +47,7 @@ def at_any_size(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> O
 @serial_blas()
 def _solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome:
     some = representative(rows, NOISE_ROWS)
-    accounts, odds = weigh(model, representative(some), freedom)
+    accounts, odds = weigh(model, representative(some), replace(freedom, count=_count(rows)))
     ranked = sorted(accounts, key=lambda own: -own.score)
     chosen = next(own for own in ranked if all(suits(name, model, some) for name in own.names))
     noise = chosen.given.model.noise
@@ -85,20 +89,31 @@ def _solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcom
     )
 
 
+def _count(rows: Rows) -> int:
+    return rows.n if rows.streamed is None else rows.streamed.reduced.n
+
+
 def _settled(
     model: Model, rows: Rows, some: Rows, sampled: Account, freedom: Freedom
 ) -> tuple[StandIn, Account, Approximation | None]:
     """The Gaussian stand-in, all curves weighed in it, and the numbers of the noise."""
     noise, best = model.noise, sampled.best
+    levels = np.unique(some.x)
     w, settled = best.fit.moments[0], best.approximation if noise.parameters() else None
     for _ in range(MOST_PASSES):
-        step = Pass(best.model.curve, w, noise, 1.0, {}, some.x)
+        curve = best.model.curve
+        period = curve.period if isinstance(curve, Seasonal | Fourier) else None
+        step = Pass(curve, w, noise, 1.0, {}, None)
+        if period is not None:
+            step = replace(step, cells=Cells.of_cycles(levels, period))
+        elif curve.inputs == 1:
+            step = replace(step, cells=Cells.along(levels, best.rows.x, step.height(best.rows.x)))
         if settled is not None:
             settled = _noise_about(replace(best.model, noise=noise), some, w, settled)
             variance = settled.variance(settled.centre[None]).item()
             step = replace(step, variance=variance, values=settled.fit.values)
         stand_in = step.over(rows)
-        account = weigh(*_gaussian(model, stand_in.rows), freedom)[0][0]
+        account = weigh(*_gaussian(model, stand_in.rows), replace(freedom, near=period))[0][0]
         best = account.best
         posterior = best.collapsed.posterior(best.integral[0])
         w = np.pad(posterior.mean_weights, (0, best.model.curve.size - posterior.size))

@@ -3,7 +3,8 @@
 # The probability of each kind of curve. Three are polynomials on an axis that is stretched there.
 CURVES = {
     "polynomial": 0.6,
-    "start": 0.11,
+    "start": 0.08,
+    "growing": 0.03,
     "end": 0.03,
     "inside": 0.06,
     "features": 0.13,
@@ -19,3 +20,5 @@ FURTHER_FEATURE = 0.3
 SPACING_POWER = 3.0
 # The odds of each departure from Gaussian noise. Those of a combination multiply.
 NOISES = {"robust": 0.08, "skewed": 0.01, "proportional": 0.05, "varying": 0.01, "correlated": 0.01}
+# Noise with a long memory hides the level of the curve, which could then serve as its size alone.
+NEVER_TOGETHER = [{"proportional", "correlated"}]

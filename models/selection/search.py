@@ -21,6 +21,7 @@ from bayescurve.models.rows import Rows
 from bayescurve.models.selection import axes
 from bayescurve.models.selection.axes import Family
 from bayescurve.models.selection.design import Design
+from bayescurve.models.selection.freedom import Freedom
 from bayescurve.models.selection.odds import CURVES
 from bayescurve.models.selection.pursuit import Pursuit
 
@@ -82,20 +83,22 @@ class Search:
     def design(self) -> Design:
         return Design(self.plain.lower, self.plain.upper, np.unique(self.rows.x))
 
-    def run(self, period: float | None) -> list[list[Cell]]:
-        """The cells in groups, from the stiffest curves to those that can follow single rows.
-
-        With a `period`, only cycles of that period are tried.
-        """
-        if period is not None:
-            return [self._all(axes.known_cycle(self.design, period))]
+    def run(self, freedom: Freedom) -> list[list[Cell]]:
+        """The cells in groups, from the stiffest curves to those that can follow single rows."""
+        if freedom.period is not None:
+            return [self._all(axes.known_cycle(self.design, freedom.period))]
+        if freedom.near is not None:
+            count = self.design.span / freedom.near
+            return [self._refined(self._all(axes.cycles_near(self.design, count, count)), -np.inf)]
         weight = self.fit.weight / self.fit.variance
         pursuit = Pursuit(
             self.design, self.rows.x, self.fit.likelihood.y, np.sqrt(weight / weight.max())
         )
         plain = self._all([axes.single(self.plain, CURVES["polynomial"])])
         features = self._all(axes.single(*own) for own in pursuit.curves())
-        smooth = self._refined(self._all(axes.smooth(pursuit)), total_score(plain + features))
+        smooth = self._refined(
+            self._all(axes.smooth(pursuit, freedom.count)), total_score(plain + features)
+        )
         narrow = [cell for cell in features if cell.curve.order <= NARROW]
         broad = [cell for cell in features if cell not in narrow]
         return [group for group in (plain, smooth, broad, narrow) if group]

@@ -252,3 +252,9 @@ def test_damage_never_changes_an_answer_silently(tmp_path):
         except bc.InputError:
             continue
         assert_same(loaded._fitted, expected)
+
+
+def test_a_new_process_opens_a_fit_of_the_fast_engine(tmp_path):
+    bc.fit(range(6), [1.1, 2.9, 5.2, 6.8, 9.1, 10.9], engine="fast").save(tmp_path / "fit.nc")
+    code = "import sys, bayescurve as bc; assert bc.load(sys.argv[1]).n == 6"
+    subprocess.run([sys.executable, "-c", code, tmp_path / "fit.nc"], check=True)

@@ -126,3 +126,23 @@ def test_groups_weigh_their_noise_or_are_checked_for_it():
     assert (table.checks == "passed").sum() >= 35
     flat = bc.fit_many(x, y[:, :8], order=1, prior="flat").table
     assert (flat.checks != "passed").all()
+
+
+@pytest.mark.parametrize(("n", "period"), [(8760, None), (50_000, 24)])
+def test_a_daily_cycle_in_hourly_rows_is_that_of_least_squares(n, period):
+    hours = np.arange(n)
+    waves = np.column_stack([np.ones(n), np.sin(hours * np.pi / 12), np.cos(hours * np.pi / 12)])
+    y = waves[:, 1] + rng(0).normal(0, 0.3, n)
+    table = bc.fit(hours, y, period=period, engine="fast").predict(hours[::201])
+    expected = waves[::201] @ np.linalg.lstsq(waves, y)[0]
+    # A learned period adds an error of its own.
+    assert (abs(table.estimate - expected) < (0.1 if period else 2) * table.curve_err).all()
+    assert table.curve_err.median() == pytest.approx(0.3 * np.sqrt(3 / n), rel=0.25)
+
+
+@pytest.mark.parametrize(("n", "noise"), [(2001, 0.05), (3000, 0.0)])
+def test_a_step_among_many_rows_does_not_ring(n, noise):
+    x = np.linspace(0, 1, n)
+    fit = bc.fit(x, (x > 0.4) + rng(0).normal(0, noise, n), engine="fast")
+    assert fit.predict(np.linspace(0.39, 0.41, 100)).estimate.between(-0.02, 1.02).all()
+    assert fit.noise_sd == pytest.approx(noise, abs=0.003)

@@ -113,3 +113,27 @@ def test_the_printed_table_is_in_the_terms_of_the_equation():
     estimate, err = map(float, line.split()[1:3])
     assert estimate == pytest.approx(level[-1], abs=1e-3)
     assert err == pytest.approx(np.sqrt(covariance[-1, -1]), rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dose_series_in_duplicate_has_no_outliers(seed):
+    x = np.repeat(100 / 3.0 ** np.arange(7), 2)
+    assert not failed(fit(x, 100 / (1 + x) * (1 + 0.1 * rng(seed).normal(size=14))))
+
+
+def test_forbes_misread_one_barometer():
+    rows = data("MASS", "forbes")
+    assert fit(rows.bp, rows.pres).residuals.query("outlier").index.tolist() == [11]
+
+
+def test_a_power_law_is_followed_over_five_decades():
+    rows = data("MASS", "mammals")
+    elephant = fit(rows.body, rows.brain).predict(6654).iloc[0]
+    assert 2000 < elephant.estimate < elephant.curve_upper > 5712
+
+
+def test_a_growing_cycle_keeps_its_level_or_fails_a_check():
+    rows = data("AirPassengers").head(72)
+    assert abs(fit(rows.time, rows.value).residuals.residual.mean()) < 10
+    rows = data("UKgas")
+    assert "cycle" in failed(fit(rows.time, rows.value))

@@ -1,0 +1,64 @@
+"""Cells of x that are fine enough for a curve, in which rows can be pooled."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import ndimage
+
+from bayescurve.models.arrays import Floats, Ints
+
+EACH = 300  # edges by the quantiles of x, by its range, and by how far the curve has moved
+STRETCHES, PHASES = 48, 24  # of x and of the cycle, for a curve that repeats
+OFFSET = 0.37  # of a phase's bin, so that evenly spaced rows do not lie on its edges
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Between rising `edges`. With a `period`, each holds many cycles, and is parted by phase."""
+
+    edges: Floats
+    origin: float
+    period: float | None = None
+
+    @classmethod
+    def along(cls, levels: Floats, knots: Floats, heights: Floats) -> Self:
+        """For distinct x like `levels`, and a curve with these `heights` at rising `knots`."""
+        shares = np.arange(1, EACH) / EACH
+        # A step may truly lie a little beside where the curve has it.
+        moves = ndimage.maximum_filter1d(np.abs(np.diff(heights, prepend=heights[0])), 5)
+        path = np.cumsum(moves) - moves[0]
+        parts = [
+            np.quantile(levels, shares, method="higher"),
+            levels[0] + shares * np.ptp(levels),
+            np.interp(shares * path[-1], path, knots),
+        ]
+        return cls(np.unique(parts), float(levels[0]))
+
+    @classmethod
+    def of_cycles(cls, levels: Floats, period: float) -> Self:
+        edges = np.quantile(levels, np.arange(1, STRETCHES) / STRETCHES, method="higher")
+        return cls(np.unique(edges), float(levels[0]), period)
+
+    def _phases(self, x: Floats) -> Floats:
+        return np.asarray(((x - self.origin) / (self.period or np.inf) + OFFSET / PHASES) % 1)
+
+    def _index(self, x: Floats, phases: Floats) -> Ints:
+        return np.searchsorted(self.edges, x, side="right") * PHASES + (phases * PHASES).astype(int)
+
+    def sums(self, x: Floats, weight: Floats, miss: Floats) -> Floats:
+        """(4, cells) of the weight times 1, x, the phase and the residual."""
+        phases = self._phases(x) if self.period else np.zeros(1)
+        cell, count = self._index(x, phases), (len(self.edges) + 1) * PHASES + 1
+        terms = weight, weight * (x - self.origin), weight * phases, weight * miss
+        return np.array([np.bincount(cell, own, count) for own in terms])
+
+    def means(self, sums: Floats) -> tuple[Floats, Floats, Floats]:
+        """The rising x, the weight and the mean residual of each cell that has any rows."""
+        weight = sums[0, sums[0] > 0]
+        x, phase, miss = sums[1:, sums[0] > 0] / weight
+        x = x + self.origin
+        if self.period:  # to the nearest place that has the cell's own phase
+            x += ((phase - self._phases(x) + 0.5) % 1 - 0.5) * self.period
+        by_x = np.argsort(x)
+        return x[by_x], weight[by_x], miss[by_x]

@@ -1,0 +1,33 @@
+"""The strongest cycle in some residuals, at any spacing of x."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats
+from bayescurve.models.selection.design import Design
+
+LEAST_CYCLES, MOST_CYCLES = 2.0, 2**16  # in the range of x
+ROWS_A_CYCLE = 2.99
+
+
+class Peak(NamedTuple):
+    """Its cycles in the range, of at `most`. Under white noise each `power` is exponential(1)."""
+
+    cycles: float
+    power: float
+    most: float
+
+
+def highest_peak(design: Design, x: Floats, residuals: Floats, count: int = 0) -> Peak | None:
+    """None if there is no room for cycles. The rows may be runs from `count` rows in all."""
+    rows = min(design.span / np.median(design.steps), max(len(design.levels), count))
+    most = min(rows / ROWS_A_CYCLE, MOST_CYCLES)
+    if most <= 2 * LEAST_CYCLES or not residuals.any():
+        return None
+    bins = 2 ** int(np.log2(16 * most))
+    binned = np.bincount(((x - design.lower) / design.span * bins).round().astype(int), residuals)
+    power = np.abs(np.fft.rfft(binned, 4 * bins)) ** 2 / (residuals @ residuals)
+    cycles = np.arange(len(power)) / 4
+    power[(cycles < LEAST_CYCLES) | (cycles > most)] = 0
+    return Peak(float(cycles[power.argmax()]), float(power.max()), float(most))
