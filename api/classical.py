@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayescurve import inputs
-from bayescurve.analysis.dataset import Axis
+from bayescurve.analysis.dataset import Axis, Dataset
 from bayescurve.models.arrays import Floats
 from bayescurve.models.classical import least_squares as classical
 from bayescurve.models.curves.curve import MAX_ORDER
@@ -37,11 +37,11 @@ class PointFit:
     error: float
     n: int
     axis: Axis = field(repr=False)
-    _solution: classical.Minimum = field(repr=False)
+    _solution: Any = field(repr=False)
 
     def predict(self, x: Any) -> Floats:
         """The curve at x, shape (n,). It stays accurate where summing raw powers would not."""
-        return self._solution.curve(inputs.points(x, self.axis))
+        return np.asarray(self._solution.curve(inputs.points(x, self.axis)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +86,39 @@ class LeastSquares(PointFit):
         return pd.concat([where, pd.DataFrame({"estimate": estimate} | band)], axis=1)
 
 
-def least_squares(x: Any, y: Any, order: int, through: Any = None) -> LeastSquares:
-    """The polynomial that minimises E(w) = ½ Σ (y(xₙ, w) − tₙ)².
+@dataclass(frozen=True, eq=False)
+class LawFit(LeastSquares):
+    """The same for a law, whose `coefficients` are its parameters and whose Φ is its Jacobian.
+
+    Attributes
+    ----------
+    names
+        Of the parameters, in the order of the formula or of the function's arguments.
+    covariance : (K, K)
+        s²(ΦᵀΦ)⁻¹, as `scipy.optimize.curve_fit` gives it.
+    """
+
+    names: tuple[str, ...]
+    covariance: Floats
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """By name: estimate and err."""
+        columns = {"estimate": self.coefficients, "err": self.standard_errors}
+        return pd.DataFrame(columns, pd.Index(self.names, name="parameter"))
+
+
+def least_squares(
+    x: Any,
+    y: Any,
+    order: int | None = None,
+    through: Any = None,
+    *,
+    law: Any = None,
+    priors: Any = None,
+    start: Any = None,
+) -> LeastSquares:
+    """The polynomial, or the law, that minimises E(w) = ½ Σ (y(xₙ, w) − tₙ)².
 
     Parameters
     ----------
@@ -97,24 +128,43 @@ def least_squares(x: Any, y: Any, order: int, through: Any = None) -> LeastSquar
         The highest power; with several inputs, the total degree.
     through : (x₀, y₀), optional
         A point that the curve passes through exactly. (0, 0) makes w₀ zero.
+    law, priors, start
+        As for `fit`, in place of `order`; `priors` may fix or bound. The result is a `LawFit`.
     """
     data = inputs.dataset(x, y)
+    if law is not None:
+        if order is not None or through is not None:
+            raise InputError("a law has no order, and cannot go with through: fix a parameter")
+        return _law_fit(data, law, priors, start)
+    if priors is not None or start is not None:
+        raise InputError("priors and start name the parameters of a law, so they need law")
     point = inputs.anchor(through, data.axis)
     if point is not None and np.abs(np.append(*point)).max() > inputs.LARGEST:
         raise InputError(f"through must lie within ±{inputs.LARGEST:g}, not at {through!r}")
     solution = classical.solve(data.x, data.y, _order(order), through=point)
+    return LeastSquares(*_statistics(solution, data))
+
+
+def _statistics(solution: Any, data: Dataset) -> tuple[Any, ...]:
+    """The fields of `LeastSquares`."""
     squares, spare = 2 * solution.error, data.n - solution.free
     residual_sd = (squares / spare) ** 0.5 if spare else np.nan
-    return LeastSquares(
-        solution.coefficients,
-        solution.error,
-        data.n,
-        data.axis,
-        solution,
-        standard_errors=residual_sd * solution.unit_errors,
-        residual_sd=residual_sd,
-        beta_ml=data.n / squares if squares else np.inf,
-    )
+    point = solution.coefficients, solution.error, data.n, data.axis, solution
+    beta_ml = data.n / squares if squares else np.inf
+    return *point, residual_sd * solution.unit_errors, residual_sd, beta_ml
+
+
+def _law_fit(data: Dataset, law: Any, priors: Any, start: Any) -> LawFit:
+    from bayescurve.models.classical import nonlinear
+    from bayescurve.request.law import asked_law
+
+    asked = asked_law(law, priors, start, data.axis)
+    if asked.given:
+        raise InputError("least squares has no priors: fix or bound a parameter, or use fit")
+    solution = nonlinear.solve(asked, data.x, data.y)
+    plain = LeastSquares(*_statistics(solution, data))
+    covariance = plain.residual_sd**2 * solution.unit_covariance
+    return LawFit(**vars(plain), names=asked.statement.parameters, covariance=covariance)
 
 
 def ridge(x: Any, y: Any, order: int, lam: float, penalize_intercept: bool = True) -> PointFit:

@@ -1,0 +1,1 @@
+"""The posterior of a law, by importance sampling or by NUTS."""

@@ -1,0 +1,104 @@
+"""A law as  y = offset(x; θ) + Σ wⱼ φⱼ(x; θ):  the weights w are the parameters that enter linearly.
+
+A set of parameters is linear if the derivative by each is free of them all. Those derivatives are
+then the columns φ, and the offset is what is left where the weights are 0.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats
+from bayescurve.models.laws import formula, parsing
+from bayescurve.models.laws.catalogue import Entry, look_up
+from bayescurve.models.laws.formula import ZERO, Node
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A law as the user gave it.
+
+    Attributes
+    ----------
+    text
+        A formula, or the name of a built-in law.
+    inputs, parameters
+        The names in it.
+    fixed
+        Parameters with their values.
+    """
+
+    text: str
+    inputs: tuple[str, ...]
+    parameters: tuple[str, ...]
+    fixed: tuple[tuple[str, float], ...] = ()
+
+    @property
+    def entry(self) -> Entry:
+        return look_up(self.text) or Entry("", self.text)
+
+    @property
+    def free(self) -> tuple[str, ...]:
+        return tuple(name for name in self.parameters if name not in dict(self.fixed))
+
+
+class Form:
+    """The parts of a law. The parameters in `held` count among θ even if they enter linearly."""
+
+    def __init__(self, statement: Statement, held: frozenset[str]) -> None:
+        self.statement, self.entry = statement, statement.entry
+        fixed = {name: formula.number(value) for name, value in statement.fixed}
+        self.node = formula.substitute(parsing.parse(self.entry.formula), fixed)
+        held = held | formula.compared(self.node) | {*self.entry.shares, *self.entry.positive}
+        linear: list[str] = []
+        for name in statement.free:
+            slope = formula.derivative(self.node, name)
+            if name not in held and not {name, *linear} & set(formula.names(slope)):
+                linear.append(name)
+        self.linear = tuple(linear)
+        self.theta = tuple(name for name in statement.free if name not in linear)
+        self.columns = tuple(formula.derivative(self.node, name) for name in linear)
+        self.offset = formula.substitute(self.node, dict.fromkeys(linear, ZERO))
+
+    def __repr__(self) -> str:
+        """All that a compiled model depends on."""
+        return f"Form({self.statement}, {self.linear})"
+
+    @cached_property
+    def terms(self) -> tuple[Node, ...]:
+        """The columns, and then any offset as one more whose weight is 1."""
+        return self.columns + (self.offset,) * (self.offset != ZERO or not self.columns)
+
+    def split(self, x: Any) -> tuple[Any, ...]:
+        """(N,) or (N, D) x as its inputs."""
+        count = len(self.statement.inputs)
+        return (x,) if count == 1 else tuple(x[..., d] for d in range(count))
+
+    def evaluate(
+        self, nodes: tuple[Node, ...], inputs: Any, values: Mapping[str, Any], xp: Any = np
+    ) -> list[Any]:
+        """Each with a last axis of rows, even where it is free of x."""
+        named = dict(zip(self.statement.inputs, inputs, strict=True))
+        with np.errstate(all="ignore"):
+            found = formula.evaluate(nodes, {**values, **named}, xp)
+        return [
+            value if named.keys() & formula.names(node) else value * xp.ones_like(inputs[0])
+            for node, value in zip(nodes, found, strict=True)
+        ]
+
+    def heights(self, x: Floats, values: Mapping[str, Any]) -> Floats:
+        """The law at x, given all its free parameters."""
+        return np.asarray(self.evaluate((self.node,), self.split(x), values)[0])
+
+    def jacobian(self, x: Floats, values: Mapping[str, Any]) -> Floats:
+        """(N, P) its derivatives there by each free parameter."""
+        slopes = tuple(formula.derivative(self.node, name) for name in self.statement.free)
+        return np.column_stack(self.evaluate(slopes, self.split(x), values))
+
+
+@lru_cache(maxsize=256)
+def form_of(statement: Statement, held: frozenset[str] = frozenset()) -> Form:
+    return Form(statement, held)

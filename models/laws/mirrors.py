@@ -1,0 +1,106 @@
+"""Values of θ that give the very same curve, of which one is chosen by convention.
+
+Like terms are put in rising order. A sign is positive where it can be, and a phase lies within ±π.
+"""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from bayescurve.models.arrays import Flags, Floats
+from bayescurve.models.laws import formula
+from bayescurve.models.laws.profile import Profile
+from bayescurve.models.laws.scales import Scale
+
+# Pairs of places in θ that can be exchanged all at once. The first pair sets the order.
+type Swap = tuple[tuple[int, int], ...]
+
+SAME = 1e-7  # the relative difference at which two sums of squares are those of one curve
+
+
+def find_swaps(profile: Profile, scales: dict[str, Scale], z: Floats) -> tuple[Swap, ...]:
+    """Those that change nothing at (S, D) trial values: of two parameters, or of two terms'."""
+    theta, priors = profile.form.theta, profile.parameters
+    by_term = [
+        [theta.index(name) for name in formula.names(column) if name in theta]
+        for column in profile.form.columns
+    ]
+    tried: list[Swap] = [(pair,) for pair in combinations(range(len(theta)), 2)]
+    for one, other in combinations(by_term, 2):
+        pairs = [(i, j) for i, j in zip(one, other, strict=False) if i != j]
+        if len(pairs) > 1:
+            tried.append(tuple(sorted(pairs, key=lambda p: scales[theta[p[0]]].places is None)))
+    tried = [swap for swap in tried if all(priors[i].is_like(priors[j]) for i, j in swap)]
+    first = profile.take(np.zeros(1, np.intp))
+
+    def squares(at: Floats) -> Floats:
+        return first.in_blocks(Profile.squares, at[None])
+
+    return tuple(swap for swap in tried if _same(squares(z), squares(_swapped(z, swap))).all())
+
+
+def _swapped(z: Floats, swap: Swap) -> Floats:
+    order = np.arange(z.shape[-1])
+    for i, j in swap:
+        order[[i, j]] = j, i
+    return z[..., order]
+
+
+def _same(one: Floats, other: Floats, floor: Any = 0.0) -> Flags:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.abs(one - other) <= SAME * one + floor)
+
+
+def is_ordered(z: Floats, swaps: tuple[Swap, ...]) -> Flags:
+    ordered = np.ones(z.shape[:-1], bool)
+    for (i, j), *_ in swaps:
+        ordered &= z[..., i] <= z[..., j]
+    return ordered
+
+
+def in_order(z: Floats, swaps: tuple[Swap, ...]) -> Floats:
+    for swap in swaps * len(swaps):
+        z = np.where(is_ordered(z, (swap,))[..., None], z, _swapped(z, swap))
+    return z
+
+
+def with_usual_signs(profile: Profile, scales: dict[str, Scale], z: Floats) -> Floats:
+    """(G, M, D) z that give the same curves. The sign of a θ counts for more than a weight's."""
+    priors, entry = profile.parameters, profile.form.entry
+    is_angle = np.array([scales[own.name].role == "angle" for own in priors], bool)
+    signed = [
+        j
+        for j, own in enumerate(priors)
+        if own.name not in entry.positive + entry.shares + entry.exponents
+        and scales[own.name].places is None
+    ]
+    if not signed:
+        return z
+
+    def judged(theta: Floats) -> tuple[Floats, Floats, Floats]:
+        theta = np.where(is_angle, (theta + np.pi) % (2 * np.pi) - np.pi, theta)
+        at = np.stack([own.standard(theta[..., j]) for j, own in enumerate(priors)], axis=-1)
+        weights = profile.in_blocks(Profile.best_weights, at)
+        positives = 2 * (theta[..., ~is_angle] > 0).sum(axis=-1) + (weights > 0).sum(axis=-1)
+        return at, positives, profile.in_blocks(Profile.squares, at)
+
+    axes = np.eye(len(priors))
+    flips = [axes[list(own)].sum(0) for count in (1, 2) for own in combinations(signed, count)]
+    moves = [(1 - 2 * flip, 0 * flip) for flip in flips]
+    moves += [(1 + 0 * axis, np.pi * axis) for axis in axes[is_angle]]
+    z, positives, squares = judged(theta_at(profile, z))
+    for factor, shift in moves:
+        other, its_positives, its_squares = judged(factor * theta_at(profile, z) + shift)
+        better = _same(squares, its_squares, profile.floor) & (its_positives > positives)
+        z, positives = (
+            np.where(better[..., None], other, z),
+            np.where(better, its_positives, positives),
+        )
+    return z
+
+
+def theta_at(profile: Profile, z: Floats) -> Floats:
+    """The values for z, in its shape."""
+    with np.errstate(all="ignore"):
+        return np.concatenate([z[..., :0], *profile.values(z).values()], axis=-1)

@@ -1,0 +1,183 @@
+"""From a law and its rows to its optima, and to priors that are scaled to the data."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.errors import InputError
+from bayescurve.models.laws import mirrors, priors
+from bayescurve.models.laws.descent import Descent, descend
+from bayescurve.models.laws.form import Form, Statement, form_of
+from bayescurve.models.laws.mirrors import Swap
+from bayescurve.models.laws.priors import LawParameter
+from bayescurve.models.laws.profile import Profile
+from bayescurve.models.laws.scales import Scale, scales
+from bayescurve.models.laws.search import Effort, coordinate, drawing, search
+from bayescurve.models.rows import Rows
+
+SEARCHED_ROWS = 600  # of larger data, a sample is searched, and all rows polish what it found
+MOST_OPTIMA = 12
+LARGEST_TERM = 1e100
+
+
+@dataclass(frozen=True, eq=False)
+class Asked:
+    """A law with the user's bounds, priors and hints, each by the name of its parameter."""
+
+    statement: Statement
+    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    given: Mapping[str, LawParameter] = field(default_factory=dict)
+    start: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def form(self) -> Form:
+        """Only the default prior lets a weight be integrated out, so any other joins θ."""
+        return form_of(self.statement, frozenset([*self.bounds, *self.given]))
+
+
+class Located(NamedTuple):
+    """Some `curves` of a batch that share their priors: their profile, and its optima."""
+
+    curves: Ints
+    profile: Profile
+    optima: Descent
+    swaps: tuple[Swap, ...]
+
+
+def locate(
+    asked: Asked, rows: Rows, variance: float | None, effort: Effort, prior: float = 1.0
+) -> Iterator[Located]:
+    """The modes of the posterior, or with `prior` 0 the optima of least squares.
+
+    `rows` hold one curve, or a batch with (N,) x. Least squares comes first in either case: it
+    gives the sign of a parameter that cannot pass through 0.
+    """
+    form, rng = form_of(asked.statement), np.random.default_rng(0)
+    _require_rows(form, rows.n, variance if prior else 1.0)
+    sizes = scales(form, rows.x[:: rows.n // 5000 + 1], float(np.sqrt(np.mean(rows.y**2))))
+    coordinates = tuple(coordinate(name, sizes[name], form.entry) for name in form.theta)
+    open_ = Profile.of(form, coordinates, rows.x, rows.y, rows.sigma, None)
+    open_ = replace(open_, spare=max(open_.spare, 1.0))
+    found = _optima(open_, rows, sizes, rng, 0.0, effort, [asked.start])
+    swaps = mirrors.find_swaps(open_, sizes, _generic(open_, found.z[0, 0], rng))
+    z = mirrors.in_order(mirrors.with_usual_signs(open_, sizes, found.z), swaps)
+    z = _plainest_first(z, found.cost)
+    weights = open_.in_blocks(Profile.best_weights, z)
+    values = np.concatenate([mirrors.theta_at(open_, z), weights], axis=-1)
+    named = dict(zip(form.theta + form.linear, np.moveaxis(values, -1, 0), strict=True))
+    if not (asked.bounds or asked.given or prior):
+        yield Located(np.arange(len(z)), open_, found._replace(z=z), swaps)
+        return
+
+    theta = asked.form.theta
+    signs = [named[n][:, 0] < 0 for n in theta if priors.is_one_sided(n, sizes[n], form.entry)]
+    kinds = np.unique([np.zeros(len(z)), *signs], axis=1, return_inverse=True)[1]
+    for kind in np.unique(kinds):
+        curves = np.flatnonzero(kinds == kind)
+        own = tuple(_prior(asked, n, sizes[n], named[n][curves[0], 0]) for n in theta)
+        profile = Profile.of(asked.form, own, rows.x, rows.y, rows.sigma, variance).take(curves)
+        starts = np.zeros((len(curves), z.shape[1], len(own)))
+        for j, parameter in enumerate(own):
+            starts[..., j] = parameter.standard(named[parameter.name][curves])
+        if asked.bounds or asked.given:
+            hints = [asked.start, {name: named[name][curves[0], 0] for name in theta}]
+            optima = _optima(profile, rows, sizes, rng, prior, effort, hints)
+        else:
+            # An optimum at infinity, where the data leave a parameter open, is of no use as a start.
+            near = np.clip(np.nan_to_num(starts[:, :1]), -1.5, 1.5)
+            optima = descend(profile, np.concatenate([starts, near], axis=1), prior).ranked()
+        kept = _still_open(swaps, form.theta, own)
+        yield Located(curves, profile, optima._replace(z=mirrors.in_order(optima.z, kept)), kept)
+
+
+def _require_rows(form: Form, n: int, variance: float | None) -> None:
+    count = len(form.statement.free)
+    if n < (least := count + (variance is None)):
+        also = " and the noise" * (variance is None)
+        raise InputError(
+            f"{n} row(s) cannot show {count} parameter(s){also}, which takes at least {least}: add "
+            "data, or fix a parameter"
+        )
+
+
+def _optima(
+    profile: Profile,
+    rows: Rows,
+    sizes: Mapping[str, Scale],
+    rng: np.random.Generator,
+    prior: float,
+    effort: Effort,
+    hints: list[Mapping[str, float]],
+) -> Descent:
+    """The best few that differ, after a search from these hints and from none."""
+    searched = profile
+    if is_large := rows.n > SEARCHED_ROWS and rows.y.ndim == 1:
+        by_x = np.lexsort((rows.y, *np.atleast_2d(rows.x.T)))
+        some = rows.take(by_x[np.sort(rng.choice(rows.n, SEARCHED_ROWS, replace=False))])
+        parts = profile.form, profile.parameters, some.x, some.y, some.sigma, profile.variance
+        searched = Profile.of(*parts)
+    hinted = np.array(
+        [[own.standard(hint.get(own.name, np.nan)) for own in profile.parameters] for hint in hints]
+    )
+    hinted = np.where(np.isfinite(hinted), hinted, np.nan)[np.isfinite(hinted).any(axis=1)]
+    found = search(searched, drawing(searched, sizes, rng), rng, prior, effort, hinted)
+    if not np.isfinite(found.cost[:, 0]).any():
+        raise InputError(
+            "the law has no finite value at some x, whatever its parameters are: look for a "
+            "logarithm, root or power of a negative number, or a division by 0"
+        )
+    if len(found.z) == 1:
+        # Copies of one optimum are dropped, but not those of like cost that lie elsewhere.
+        cost, z = found.cost[0], found.z[0]
+        near = np.abs(z[:, None] - z).max(axis=-1, initial=0.0) < 0.02
+        kept = np.flatnonzero(~np.tril(near, -1).any(axis=1) & (cost < cost[0] + 1e5))
+        found = found.take(kept[None, : MOST_OPTIMA // (4 if is_large else 1)])
+    return descend(profile, found.z, prior).ranked() if is_large else found
+
+
+def _generic(profile: Profile, best: Floats, rng: np.random.Generator) -> Floats:
+    """(3, D) values near the best, at which no two terms agree by chance."""
+    return best + 0.1 * rng.standard_normal((3, profile.size))
+
+
+def _plainest_first(z: Floats, cost: Floats) -> Floats:
+    """Of optima that fit equally well, as the aliases of a frequency do, the least extreme leads."""
+    tied = cost <= cost[:, :1] + 0.01
+    order = np.argsort(np.where(tied, np.vecdot(z, z).round(1), np.inf), axis=1, kind="stable")
+    return np.take_along_axis(z, order[..., None], axis=1)
+
+
+def _prior(asked: Asked, name: str, scale: Scale, estimate: Any) -> LawParameter:
+    if name in asked.given:
+        return asked.given[name]
+    entry = asked.statement.entry
+    if name not in asked.bounds:
+        return priors.default(name, scale, entry, estimate)
+    lower, upper = asked.bounds[name]
+    if name in form_of(asked.statement).linear and np.isfinite(estimate):
+        scale = Scale(max(scale.size, abs(float(estimate))))
+    side = estimate if lower < 0 < upper else 1.0 if lower >= 0 else -1.0
+    return priors.bounded(priors.default(name, scale, entry, side), lower, upper)
+
+
+def _still_open(
+    swaps: tuple[Swap, ...], names: tuple[str, ...], own: tuple[LawParameter, ...]
+) -> tuple[Swap, ...]:
+    """The swaps among `names` that the priors do not tell apart."""
+    if names != tuple(parameter.name for parameter in own):
+        return ()
+    return tuple(swap for swap in swaps if all(own[i].is_like(own[j]) for i, j in swap))
+
+
+def require_representable(profile: Profile, z: Floats) -> None:
+    """Refuse an optimum whose terms are about to leave the range of floating-point numbers."""
+    with np.errstate(all="ignore"):
+        sizes = np.array([np.abs(term).max() for term in profile.terms(z)])
+    if ((sizes > LARGEST_TERM) | ((sizes < 1 / LARGEST_TERM) & (sizes > 0))).any():
+        raise InputError(
+            "a term of the law is beyond the range of floating-point numbers at these x: count x "
+            "from a nearer origin, such as the first reading"
+        )

@@ -1,0 +1,133 @@
+"""The part that each parameter plays in a formula, and the size that the data suggest for it.
+
+Terms that are added should be of like size, the argument of a function of about 1, and the whole of
+the size of y. In logarithms those are linear equations in the sizes of the parameters, and their
+solution follows any change of units.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats
+from bayescurve.models.laws import formula
+from bayescurve.models.laws.form import Form
+from bayescurve.models.laws.formula import Node
+
+PAIRED = ("add", "sub", "minimum", "maximum", "less", "less_equal")
+WAVES = ("sin", "cos", "tan")
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """What is known of a parameter before any fit.
+
+    Attributes
+    ----------
+    role
+        A "position" is subtracted from x, an "angle" is added within a sine, and a "frequency" or
+        a "period" multiplies or divides x there.
+    one_sided
+        Whether the law breaks down where it is 0, so that it cannot change its sign.
+    places
+        For a position, the values among which it lies.
+    """
+
+    size: float = 1.0
+    role: Literal["size", "position", "angle", "frequency", "period"] = "size"
+    one_sided: bool = False
+    places: Floats | None = None
+
+
+def scales(form: Form, x: Floats, size_of_y: float) -> dict[str, Scale]:
+    """Of every free parameter."""
+    balance = _Balance(form, x)
+    balance.equal(balance.size(form.node), balance.known(size_of_y))
+    equations = np.array(balance.equations).reshape(-1, len(balance.found) + 1)
+    sizes = np.exp(np.linalg.lstsq(equations[:, :-1], -equations[:, -1])[0])
+    # Rounded, the sizes of parameters that play the same part are the very same.
+    pairs = zip(balance.found.items(), sizes, strict=True)
+    return {name: replace(scale, size=float(f"{size:.9g}")) for (name, scale), size in pairs}
+
+
+class _Balance:
+    """Walks a formula. A log size is a vector: a factor for each parameter's, then a constant."""
+
+    def __init__(self, form: Form, x: Floats) -> None:
+        self.form, self.inputs = form, form.split(x)
+        self.found = dict.fromkeys(form.statement.free, Scale())
+        self.equations: list[Floats] = []
+
+    def known(self, size: float) -> Floats:
+        return np.append(np.zeros(len(self.found)), np.log(size if 0 < size < np.inf else 1.0))
+
+    def equal(self, one: Floats, other: Floats) -> None:
+        self.equations.append(one - other)
+
+    def data(self, node: Node) -> Floats | None:
+        """The finite values at the rows of a part that has no parameter."""
+        if self.found.keys() & formula.names(node):
+            return None
+        values = self.form.evaluate((node,), self.inputs, {})[0]
+        return np.asarray(values[np.isfinite(values)])
+
+    def note(self, node: Node, **facts: object) -> None:
+        self.found[node.value] = replace(self.found[node.value], **facts)  # type: ignore[arg-type]
+
+    def is_parameter(self, node: Node) -> bool:
+        return node.op == "name" and node.value in self.found
+
+    def size(self, node: Node, wave: int = 0, one_sided: bool = False) -> Floats:
+        """`wave` is 1 or −1 where the node multiplies or divides the argument of a sine."""
+        op, args = node.op, node.args
+        if (values := self.data(node)) is not None:
+            if wave and len(values) and np.ptp(values):
+                return self.known(np.ptp(values) / np.e)  # a wave is the same from any origin
+            sizes = np.abs(values[values != 0])
+            return self.known(np.exp(np.log(sizes).mean()) if len(sizes) else 1.0)
+        if op == "name":
+            if one_sided:
+                self.note(node, one_sided=True)
+            if wave and self.found[node.value].role == "size":
+                self.note(node, role="frequency" if wave > 0 else "period")
+            return np.append(np.array(list(self.found)) == node.value, 0.0)
+        if op == "neg":
+            return self.size(args[0], wave, one_sided)
+        if op in ("mul", "div"):
+            sign = 1 if op == "mul" else -1
+            other = self.size(args[1], sign * wave, one_sided or op == "div")
+            return self.size(args[0], wave, one_sided) + sign * other
+        if op in PAIRED or op == "where":
+            if op == "where":
+                self.size(args[0])
+            return self._paired(op, *args[-2:], wave=wave)
+        if op in ("pow", "sqrt", "abs"):
+            power = {"sqrt": 0.5, "abs": 1.0}.get(op, args[-1].value)
+            if op == "pow" and args[1].op != "number":
+                self.equal(self.size(args[1]), self.known(1.0))
+                power = float(args[0].op != "number")
+            return np.asarray(power * self.size(args[0], one_sided=True))
+        inner = args[0]
+        if op in WAVES and inner.op in ("add", "sub"):
+            for part in filter(self.is_parameter, inner.args):
+                self.note(part, role="angle")
+        if op == "log" and self.is_parameter(inner):  # as in log(x) - log(c)
+            self.note(inner, one_sided=True)
+            self.equal(self.size(inner), self.size(formula.name(self.form.statement.inputs[0])))
+        else:
+            self.equal(self.size(inner, op in WAVES, op == "log"), self.known(1.0))
+        return self.known(1.0)
+
+    def _paired(self, op: str, a: Node, b: Node, wave: int) -> Floats:
+        for own, other in ((a, b), (b, a)):
+            if other == formula.ZERO:
+                return self.size(own, wave)
+            places = self.data(other) if op != "add" and self.is_parameter(own) else None
+            if places is not None and len(places) and np.ptp(places):
+                self.note(own, role="position", places=places)
+                self.equal(self.size(own), spread := self.known(np.ptp(places) / np.e))
+                return spread
+        sizes = self.size(a, wave), self.size(b, wave)
+        self.equal(*sizes)
+        return sizes[bool(sizes[0][:-1].any())]

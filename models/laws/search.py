@@ -1,0 +1,146 @@
+"""The optima of a law, from no starting values.
+
+Many values of θ are drawn on the scale of the data, and the best are polished. Then parts of the
+best are drawn again, which finds a further peak or frequency without losing those already found.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats
+from bayescurve.models.laws import formula, mirrors, parsing, priors
+from bayescurve.models.laws.catalogue import Entry
+from bayescurve.models.laws.descent import Descent, cost_of, descend
+from bayescurve.models.laws.priors import LawParameter, OneSided, TwoSided
+from bayescurve.models.laws.profile import Profile
+from bayescurve.models.laws.scales import Scale
+
+GAIN = 0.05  # nats: a round that gains less has found nothing new
+POSITIVE = 0.75  # the share of draws above 0, as formulas are mostly written for such values
+
+type Draw = Callable[[int], Floats]
+
+
+@dataclass(frozen=True)
+class Effort:
+    """For each θ, the values that are drawn and polished in a round; and the idle rounds allowed."""
+
+    draws: int = 400
+    polished: int = 5
+    patience: float = 0.5
+
+
+THOROUGH = Effort(800, 8, 1.0)
+BRIEF = Effort(96, 1, 0.0)  # for a batch of curves
+
+
+def coordinate(name: str, scale: Scale, entry: Entry) -> LawParameter:
+    """The z in which a parameter is searched for: unlike its prior, it leaves the sign open."""
+    if name in entry.positive:
+        return OneSided(name, "", scale.size, 1.0)
+    if priors.is_one_sided(name, scale, entry):
+        return TwoSided(name, "", 0.0, 1.0, unit=1e-8 * scale.size)
+    if name in entry.shares or scale.role in ("position", "angle"):
+        return priors.default(name, scale, entry, 0.0)
+    return TwoSided(name, "", 0.0, 1.0, unit=scale.size / 10)
+
+
+def drawing(profile: Profile, scales: Mapping[str, Scale], rng: np.random.Generator) -> Draw:
+    """What gives (count, D) trial values of z. Any that a prior excludes is drawn from it."""
+    entry, rows = profile.form.entry, len(np.unique(profile.inputs[0]))
+
+    def values(name: str, count: int) -> Floats:
+        scale, usual = scales[name], rng.random(count) < 0.85
+        if name in entry.shares:
+            return rng.random(count)
+        if scale.role == "angle":
+            return rng.uniform(-np.pi, np.pi, count)
+        decades = np.where(usual, 1.0, 3.0) * rng.standard_normal(count)
+        sign = np.where(rng.random(count) < POSITIVE, 1, -1) if name not in entry.positive else 1
+        found = sign * scale.size * 10 ** (decades / (3 if name in entry.exponents else 1))
+        if scale.places is not None:
+            inside = np.quantile(scale.places, rng.random(count))
+            return np.where(usual, inside, scale.places.mean() + found)
+        if scale.role in ("frequency", "period"):  # evenly, up to two rows a cycle
+            cycles = rng.uniform(0, np.pi / np.e * rows, count)
+            return np.where(usual, scale.size * cycles ** (-1) ** (scale.role == "period"), found)
+        return np.asarray(found)
+
+    def draw(count: int) -> Floats:
+        z = rng.standard_normal((count, profile.size))
+        for j, own in enumerate(profile.parameters):
+            found = own.standard(values(own.name, count))
+            # A prior of the user's own says where to look as well as the data do.
+            usable = np.isfinite(found) & (rng.random(count) < (0.5 if own.meaning else 1.0))
+            z[usable, j] = found[usable]
+        return z
+
+    return draw
+
+
+def search(
+    profile: Profile,
+    draw: Draw,
+    rng: np.random.Generator,
+    prior: float,
+    effort: Effort,
+    hints: Floats,
+) -> Descent:
+    """The optima that were reached, the best first. (H, D) `hints` are NaN where they are silent."""
+    size, batch = profile.size, len(profile.y)
+    if not size:
+        return descend(profile, np.zeros((batch, 1, 0)), prior)
+
+    def polished(trials: Floats, count: int) -> Descent:
+        cost = cost_of(profile, trials, prior) + _unconventional(profile, trials)
+        best = np.argsort(cost, axis=1)[:, :count, None]
+        found = descend(profile, np.take_along_axis(trials, best, axis=1), prior)
+        return found._replace(cost=found.cost + _unconventional(profile, found.z))
+
+    def joined(*parts: Descent) -> Descent:
+        return Descent(*(np.concatenate(own, axis=1) for own in zip(*parts, strict=True))).ranked()
+
+    count, most = effort.draws * size, effort.polished * size
+    found = polished(draw(count)[None], most).ranked()
+    for hint in hints:
+        trials = np.where(np.isnan(hint), draw(count if np.isnan(hint).any() else 1), hint)
+        found = joined(found, polished(trials[None], effort.polished))
+    idle = 0
+    while idle < int(effort.patience * size):
+        kept = rng.random((count, size)) > rng.uniform(1, 3, (count, 1)) / size
+        kept[np.arange(count), rng.integers(size, size=count)] = False
+        trials = np.where(kept, found.z[:, :1], draw(count))
+        # Trials that change little would crowd out the rest, so each part has its own winner.
+        parts = np.argmin(kept + rng.random(kept.shape) / 2, axis=1)
+        cost = cost_of(profile, trials, prior)
+        groups = [
+            (parts == j) & (np.arange(count) % most // size == k)
+            for j in range(size)
+            for k in range(effort.polished)
+        ]
+        winners = np.stack([np.where(own, cost, np.inf).argmin(axis=1) for own in groups], axis=1)
+        before = found.cost[:, 0]
+        found = joined(found, polished(np.take_along_axis(trials, winners[..., None], 1), most))
+        idle = 0 if (found.cost[:, 0] + GAIN < before).any() else idle + 1
+    return found
+
+
+def _unconventional(profile: Profile, z: Floats) -> Floats | float:
+    """(G, S) a cost that ranks θ which break the law's convention behind all that keep it."""
+    form = profile.form
+    if form.entry.convention is None:
+        return 0.0
+    weights = np.moveaxis(profile.in_blocks(Profile.best_weights, z), -1, 0)
+    values = dict(form.statement.fixed) | dict(zip(form.linear, weights, strict=True))
+    values |= dict(zip(form.theta, np.moveaxis(mirrors.theta_at(profile, z), -1, 0), strict=True))
+    if form.statement.fixed:  # a fixed plateau tells the two apart already
+        if (
+            set(formula.names(parsing.parse(form.entry.convention)))
+            & dict(form.statement.fixed).keys()
+        ):
+            return 0.0
+    with np.errstate(invalid="ignore"):
+        kept = formula.evaluate((parsing.parse(form.entry.convention),), values)[0] >= 0
+    return np.where(kept, 0.0, 1e6)
