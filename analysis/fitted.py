@@ -10,6 +10,7 @@ import numpy as np
 from bayescurve.analysis.dataset import Dataset
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.curves.curve import Curve, spanning
+from bayescurve.models.curves.law import Law
 from bayescurve.models.engines.engine import Engine
 from bayescurve.models.errors import InputError
 from bayescurve.models.model import Model
@@ -60,6 +61,12 @@ class Fitted:
         """That model's curve, with the median of any parameters."""
         curve = self.model.curve
         return curve.given(self.solution.leading.typical[1]) if curve.parameters() else curve
+
+    @property
+    def law(self) -> Law | None:
+        """The model's curve, if that is a law."""
+        curve = self.model.curve
+        return curve if isinstance(curve, Law) else None
 
     @cached_property
     def rows(self) -> Rows:
@@ -129,7 +136,7 @@ class Fitted:
     def detailed_grid(self, count: int) -> Floats:
         """`grid`, with more points where a learned axis is stretched or a cycle is short."""
         x, curve = self.grid(count), self.curve
-        if not curve.is_found:
+        if not (curve.is_found or (self.law and self.single_input)):
             return x
         nodes = curve.unscaled(curve.mesh(self.solution.order, -1.0, 1.0))
         return np.union1d(x, np.clip(nodes, *self.x_range))

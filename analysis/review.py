@@ -29,6 +29,10 @@ class Review:
 
     @cached_property
     def equation(self) -> Equation:
+        if (law := self.fitted.law) is not None:
+            from bayescurve.analysis.answers.law_equation import law_equation
+
+            return law_equation(self.fitted, law, self.best)
         return equation(self.fitted, self.best)
 
     @cached_property

@@ -40,6 +40,7 @@ def order(text: str) -> int | str:
 
 CURVE, NOISE, ENGINE = "the curve", "the noise", "the computation"
 _WHOLE = {"metavar": "N", "type": int}
+_BY_PARAMETER = {"metavar": "NAME=VALUE", "nargs": "+", "action": "extend"}
 _COLUMN = {"metavar": "COL|NUMBER"}
 
 
@@ -185,6 +186,38 @@ class Keywords(TypedDict, total=False):
             CURVE,
             "only these powers of x, such as 0 1 3",
             {"metavar": "P", "type": int, "nargs": "+"},
+        ),
+    ]
+    law: Annotated[
+        Any,
+        Option(
+            None,
+            'The name of a built-in law, a formula such as "a*exp(-x/tau) + c", or a NumPy '
+            "function as for `curve_fit`. It needs no starting values.",
+            CURVE,
+            "a name from `bayescurve laws`, or a formula in x",
+            {"metavar": "LAW"},
+        ),
+    ]
+    priors: Annotated[
+        Mapping[str, Any] | None,
+        Option(
+            None,
+            "By parameter of the law: a number fixes it, a pair bounds it, and a PyMC `.dist` is "
+            "its prior.",
+            CURVE,
+            "fix or bound parameters of the law, such as bottom=0 slope=0.5:3",
+            _BY_PARAMETER,
+        ),
+    ]
+    start: Annotated[
+        Mapping[str, float] | Sequence[float] | None,
+        Option(
+            None,
+            "Values of the law's parameters that the search also tries.",
+            CURVE,
+            "values that the search also tries, such as ec50=1e-6",
+            _BY_PARAMETER,
         ),
     ]
     x_transform: Annotated[

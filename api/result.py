@@ -1,5 +1,6 @@
 """`Fit`: what `fit` returns. It checks arguments and delegates."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bayescurve import inputs
-from bayescurve.analysis.answers import bands, coefficients
+from bayescurve.analysis.answers import bands, coefficients, parameters
 from bayescurve.analysis.answers.notation import NOTATIONS, Language
 from bayescurve.analysis.dataset import Axis
 from bayescurve.analysis.fitted import Fitted
@@ -43,7 +44,8 @@ class Fit:
         return Review(self._fitted)
 
     def __repr__(self) -> str:
-        return f"<Fit: order {self.order}, {self.n:,} rows, noise {self.noise_sd:.3g}>"
+        curve = f"order {self.order}" if self._fitted.law is None else self._fitted.law.text
+        return f"<Fit: {curve}, {self.n:,} rows, noise {self.noise_sd:.3g}>"
 
     @property
     def n(self) -> int:
@@ -99,6 +101,33 @@ class Fit:
     def covariance(self) -> pd.DataFrame:
         """The posterior covariance of `coefficients`."""
         return coefficients.covariance(self._fitted)
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """`coefficients` by name: a law's own, and otherwise w0, w1, …"""
+        names = parameters.named(self._fitted, self._fitted.solution.mode.point)
+        return self.coefficients.set_axis(pd.Index(list(names), name="parameter"))
+
+    @property
+    def correlation(self) -> pd.DataFrame:
+        """The posterior correlation of `parameters`; NaN for one that is fixed."""
+        covariance, names = self.covariance.to_numpy(), self.parameters.index
+        with np.errstate(invalid="ignore", divide="ignore"):
+            sd = np.sqrt(np.diag(covariance))
+            return pd.DataFrame(covariance / sd / sd[:, None], names, names)
+
+    def derive(
+        self, formula: str | Sequence[str] | Mapping[str, str], prob: float = 0.95
+    ) -> pd.DataFrame:
+        """A function of the `parameters`, such as "log(2)*tau", as a row like theirs.
+
+        A list or a dict of formulas gives a row for each.
+        """
+        texts = [formula] if isinstance(formula, str) else formula
+        named = dict(zip(texts, texts, strict=True)) if isinstance(texts, list | tuple) else texts
+        if not isinstance(named, Mapping) or not all(isinstance(f, str) for f in named.values()):
+            raise InputError(f'derive takes a formula such as "log(2)*tau", not {formula!r}')
+        return parameters.derive(self._fitted, dict(named), inputs.probability(prob))
 
     def equation(self, language: Language = "python") -> str:
         """The curve of the most probable order as an expression in `x`.

@@ -10,6 +10,11 @@ from bayescurve.result import Fit
 
 
 def solve(data: Dataset, asked: Request) -> Fit:
+    if asked.law is not None:
+        from bayescurve.models.engines.laws import solving
+
+        solution = solving.solve(asked.law, asked.model, asked.rows, asked.engine)
+        return Fit(Fitted(data, asked.engine, solution, asked.y_scale, None, asked.record))
     model, rows, engine, record = asked.model, asked.rows, asked.engine, dict(asked.record)
     is_reweighted = not engine.samples and weighs_rows(model) and rows.n > MOST_ROWS
     if asked.open_curve or asked.open_noise or is_reweighted or rows.blocks is not None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from bayescurve.models.curves.curve import Curve
+from bayescurve.models.curves.law import Law
 from bayescurve.models.noise.noise import Noise
 from bayescurve.models.parameters import Parameter
 from bayescurve.models.priors.weights import Prior
@@ -38,6 +39,10 @@ class Model:
 
     def to_pymc(self, rows: Rows, guide: Any = None) -> Any:
         """The ordinary `pm.Model` of these rows. See `models.pymc.model` for it and for `guide`."""
+        if isinstance(self.curve, Law):
+            from bayescurve.models.pymc import law
+
+            return law.build(self.curve, self.prior, self.noise, rows, guide)
         from bayescurve.models.pymc.model import build
 
         return build(self.curve, self.prior, self.noise, rows, guide)

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bayescurve.analysis.answers import parameters
 from bayescurve.analysis.answers.notation import abbreviated, feature_axes, label
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.arrays import Flags, Floats
+from bayescurve.models.curves.law import Law
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.mixture import Mixture, summarise, summary_probs
 
 FEW_DOF = 10
 REDRAW = 0.1  # of its err: how closely the coefficients must give back their curve
+NEAR = 0.5  # the same for the parameters of a law, whose curve is not linear in them
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,7 @@ class BestCurve:
     Attributes
     ----------
     weights : (k,)
-        In the fit's basis.
+        In the fit's basis; of a law, all its parameters.
     coefficients : (k, 4)
         Estimate, err, lower and upper of each term.
     x, values, err : (n,)
@@ -38,6 +41,8 @@ class BestCurve:
 
 
 def best_curve(fitted: Fitted, prob: float = 0.95) -> BestCurve:
+    if fitted.law is not None:
+        return _best_law(fitted, fitted.law, prob)
     order = fitted.solution.order
     own = fitted.solution.leading.given_order(order)
     x = fitted.detailed_grid(check_points(own.size))
@@ -52,6 +57,22 @@ def best_curve(fitted: Fitted, prob: float = 0.95) -> BestCurve:
     if not own.shares_columns:
         table[:, 0] = fitted.curve.to_terms(order) @ weights
     return BestCurve(order, weights, table, x, columns @ weights, err)
+
+
+def _best_law(fitted: Fitted, law: Law, prob: float) -> BestCurve:
+    """The medians of the parameters; or the mode, where a bent ridge makes those miss the curve."""
+    x = fitted.detailed_grid(check_points(len(law.names)))
+    x = x[:: len(x) // 100 + 1]
+    median, err = fitted.posterior.curve(x).summary(prob)[:, :2].T
+    table = parameters.summaries(np.array(list(parameters.draws(fitted).values())), prob)
+    mode = np.ravel(list(parameters.named(fitted, fitted.solution.mode.point).values()))
+    sets = table[:, 0], mode
+    curves = [law.form.heights(x, dict(zip(law.names, own, strict=True))) for own in sets]
+    misses = [
+        np.nan_to_num(np.abs(own - median) / (err + 1e-300), nan=np.inf).max() for own in curves
+    ]
+    best = int(np.maximum(misses, NEAR).argmin())
+    return BestCurve(0, sets[best], table, x, curves[best], err)
 
 
 def estimates(own: Components, x: Floats, probs: Floats) -> tuple[Floats, Floats, Flags]:
@@ -125,6 +146,8 @@ def check_points(terms: int) -> int:
 
 def term_index(fitted: Fitted) -> pd.Index:
     """Labels for the coefficients: the power of x or, for other terms, their formula."""
+    if fitted.law is not None:
+        return pd.Index(fitted.law.names, name="parameter")
     basis = fitted.curve
     terms = basis.terms(fitted.solution.order)
     if basis.in_powers:
@@ -139,13 +162,17 @@ def coefficients(fitted: Fitted, best: BestCurve) -> pd.DataFrame:
     """A row for each term: estimate, err, lower, upper and map."""
     columns = ["estimate", "err", "lower", "upper"]
     table = pd.DataFrame(best.coefficients, term_index(fitted), columns, copy=True)
-    table["map"] = fitted.solution.mode.point.in_terms(best.order).mean[0]
+    table["map"] = np.ravel(list(parameters.named(fitted, fitted.solution.mode.point).values()))
     return table
 
 
 def covariance(fitted: Fitted) -> pd.DataFrame:
     """The posterior covariance of the coefficients."""
     index = term_index(fitted)
+    if fitted.law is not None:
+        drawn = np.array(list(parameters.draws(fitted).values()))
+        with np.errstate(over="ignore", invalid="ignore"):
+            return pd.DataFrame(np.atleast_2d(np.cov(drawn - drawn[:, :1])), index, index)
     return pd.DataFrame(
         fitted.solution.leading.in_terms(fitted.solution.order).covariance(), index, index
     )

@@ -45,6 +45,10 @@ class Equation:
         v = self.fitted.curve.transformed(x)
         return np.array([term(v, self.origin, self.unit) for term in self.terms])
 
+    def redrawn(self, x: Floats, columns: Floats) -> Floats:
+        """Its values at x, where it had these columns before it was rounded."""
+        return np.asarray(self.coefficients @ columns)
+
     def rounded(self, digits: int) -> Self:
         short = np.array([float(f"{value:.{digits}g}") for value in self.coefficients])
         return replace(self, coefficients=short, digits=digits)
@@ -152,6 +156,9 @@ class OnAxis(Equation):
     def columns(self, x: Floats) -> Floats:
         return np.vander(self.warp(x), len(self.terms), increasing=True).T
 
+    def redrawn(self, x: Floats, columns: Floats) -> Floats:
+        return self(x)
+
     def rounded(self, digits: int) -> Self:
         return replace(super().rounded(digits), warp=self.fitted.curve.warp.rounded(digits))  # type: ignore[union-attr]
 
@@ -180,7 +187,7 @@ def equation(fitted: Fitted, best: BestCurve) -> Equation:
     basis, through = fitted.curve, fitted.model.prior.through
     if basis.warp is not None:
         parts = basis.terms(best.order), best.coefficients[:, 0], np.zeros(1), np.ones(1)
-        return _rounded(OnAxis(fitted, *parts, MOST_DIGITS, basis.warp), best)
+        return shortest(OnAxis(fitted, *parts, MOST_DIGITS, basis.warp), best)
     centre, half_width = np.atleast_1d(basis.centre, basis.half_width)
     magnitude = np.floor(np.log10(half_width))
     origin = np.array([round(c, -int(m)) for c, m in zip(centre.tolist(), magnitude, strict=True)])
@@ -191,8 +198,8 @@ def equation(fitted: Fitted, best: BestCurve) -> Equation:
     if through is not None and (basis.in_powers or basis.inputs > 1):
         shifted[0] = through[1]
     terms, raw = basis.terms(best.order), best.coefficients[:, 0]
-    centred = _rounded(Equation(fitted, terms, shifted, origin, unit, MOST_DIGITS), best)
-    plain = _rounded(Equation(fitted, terms, raw, 0 * origin, unit**0, MOST_DIGITS), best)
+    centred = shortest(Equation(fitted, terms, shifted, origin, unit, MOST_DIGITS), best)
+    plain = shortest(Equation(fitted, terms, raw, 0 * origin, unit**0, MOST_DIGITS), best)
     # Centring would bring back the powers that the user left out.
     enough = (
         MOST_DIGITS if fitted.model.prior.powers else min(MOST_DIGITS, max(centred.digits + 2, 8))
@@ -200,7 +207,7 @@ def equation(fitted: Fitted, best: BestCurve) -> Equation:
     if plain.digits <= enough:
         return plain
     if centred.digits > MOST_DIGITS and basis.in_powers and best.order > SAFE_ORDER:
-        return _rounded(_nested(centred, best), best)
+        return shortest(_nested(centred, best), best)
     return centred
 
 
@@ -220,7 +227,7 @@ def _nested(centred: Equation, best: BestCurve) -> Nested:
     return replace(form, coefficients=np.linalg.lstsq(form.columns(x).T, values)[0])
 
 
-def _rounded(exact: Equation, best: BestCurve) -> Equation:
+def shortest(exact: Equation, best: BestCurve) -> Equation:
     """With the fewest digits that redraw the curve; `digits` is past the most if none do."""
     allowed = TOLERANCE * np.maximum(best.err, np.median(best.err) / 10)
     allowed += 8 * EPS * np.abs(best.values).max()
@@ -228,9 +235,6 @@ def _rounded(exact: Equation, best: BestCurve) -> Equation:
         columns = exact.columns(best.x)
         for digits in range(LEAST_DIGITS, MOST_DIGITS + 2):
             rounded = exact.rounded(digits)
-            values = (
-                rounded(best.x) if isinstance(exact, OnAxis) else rounded.coefficients @ columns
-            )
-            if (np.abs(values - best.values) <= allowed).all():
+            if (np.abs(rounded.redrawn(best.x, columns) - best.values) <= allowed).all():
                 break
     return rounded

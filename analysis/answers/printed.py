@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayescurve.analysis.answers import parameters
 from bayescurve.analysis.answers.coefficients import BestCurve, term_index
 from bayescurve.analysis.answers.equation import Equation, Nested
 from bayescurve.analysis.answers.notation import NOTATIONS, input_names
@@ -21,6 +22,10 @@ class Printed(NamedTuple):
 def printed_coefficients(equation: Equation, best: BestCurve) -> Printed:
     fitted = equation.fitted
     index, curve = term_index(fitted), fitted.curve
+    if fitted.law is not None:
+        quoted = parameters.quoted(fitted)
+        values = np.vstack([best.coefficients, *quoted.values()])
+        return Printed(str(index.name), [*index, *quoted], values)
     used = ~index.isin(fitted.model.prior.missing_powers)
     if not equation.is_centred or isinstance(equation, Nested) or not used.all():
         return Printed(str(index.name), list(map(str, index[used])), best.coefficients[used])

@@ -99,7 +99,7 @@ def _quantities(fitted: Fitted) -> dict[str, Any]:
     draws, order = fitted.solution.draws, fitted.model.order
     shape = draws.chains, len(draws.points.weight) // draws.chains
     variables: dict[str, Any] = {}
-    if order is not None and len(draws.points.parts) == 1:
+    if order is not None and len(draws.points.parts) == 1 and fitted.law is None:
         variables["w"] = draws.points.parts[0].in_terms(order).mean.reshape(*shape, -1)
     variables |= draws.variables
     if order is None:

@@ -73,6 +73,8 @@ def _posterior(fitted: Fitted) -> xr.Dataset:
     named: dict[str, tuple[Any, Any]] = {"w": ("power", own.in_terms(fitted.solution.order).mean)}
     if not model.prior.raw:
         named["w_basis"] = "term", own.mean[:, : own.size]
+    if fitted.law is not None:  # its weights are among the variables, by name
+        named = {}
     named["curve"] = "at", fitted.y_transform.inverse(draws.points.curve(x).loc.T)
     for name, values in draws.variables.items():
         named[name] = dims.get(name), values.reshape(-1, *values.shape[2:])
@@ -130,10 +132,11 @@ def _log_prior(fitted: Fitted, posterior: xr.Dataset) -> xr.Dataset:
     if model.prior.learns_alpha:
         alpha = posterior["alpha"] * (solution.scale**2 if model.prior.raw else 1.0)
         found["alpha"] = (ALPHA_SHAPE - 1) * np.log(alpha) - ALPHA_RATE * alpha
-    else:
+    elif fitted.law is None:
         found["w"] = -(model.prior.alpha or 0.0) * (posterior["w"] ** 2).sum("power") / 2
     if model.noise.learns_beta:
-        found["beta"] = (model.prior.beta_shape - 1) * np.log(posterior["beta"])
+        beta = "beta" if fitted.law is None else fitted.law.spare_name("beta")
+        found[beta] = (model.prior.beta_shape - 1) * np.log(posterior[beta])
     for parameter in model.parameters():
         found[parameter.name] = parameter.log_density(posterior[parameter.name])
     if model.order is None:

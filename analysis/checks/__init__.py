@@ -1,12 +1,14 @@
 """What could make a fit wrong, tested one cause at a time and told in plain words."""
 
+from collections.abc import Callable
+
 from bayescurve.analysis.checks import curve, noise, priors, sampler, unseen
 from bayescurve.analysis.checks.case import Case, Check
 
 __all__ = ["Case", "Check", "run_checks"]
 
 # A cause comes before what it can also cause: a stiff curve leaves correlated residuals.
-_CHECKS = (
+_CHECKS: tuple[Callable[[Case], Check | None], ...] = (
     sampler.convergence,
     sampler.exact_answer,
     priors.prior,
@@ -22,8 +24,22 @@ _CHECKS = (
     noise.stated_noise,
     curve.equation,
 )
+# Those that a law has too, after its own.
+_OF_ANY = (
+    noise.lack_of_fit,
+    noise.autocorrelation,
+    noise.uneven_noise,
+    noise.outliers,
+    noise.stated_noise,
+    curve.equation,
+)
 
 
 def run_checks(case: Case) -> tuple[Check, ...]:
     """The checks that apply to this fit."""
-    return tuple(result for check in _CHECKS if (result := check(case)) is not None)
+    checks = _CHECKS
+    if case.fitted.law is not None:
+        from bayescurve.analysis.checks import law
+
+        checks = (sampler.convergence, *law.CHECKS, *_OF_ANY)
+    return tuple(result for check in checks if (result := check(case)) is not None)

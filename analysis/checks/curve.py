@@ -183,11 +183,14 @@ def equation(case: Case) -> Check:
         return Check("equation", True, "The equation stays inside the 95% band of the curve.")
     best = fitted.solution.order
     cause = "its terms cancel beyond the digits of a float"
-    if (prob := fitted.solution.order_probs[best]) < 0.95:
+    remedy = "give the order that you want an equation for"
+    if fitted.law is not None:
+        cause, remedy = "no one set of parameters stands for them all", "fix a parameter"
+    elif (prob := fitted.solution.order_probs[best]) < 0.95:
         cause = f"it is order {best} alone, which has {percent(prob)} of the probability"
     return Check(
         "equation",
         False,
         f"The equation leaves the 95% band near {case.place(x[excess.argmax()])}: {cause}. Take "
-        "values from predict, or give the order that you want an equation for.",
+        f"values from predict, or {remedy}.",
     )

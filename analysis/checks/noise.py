@@ -88,8 +88,8 @@ def lack_of_fit(case: Case) -> Check | None:
     return Check(
         "lack of fit",
         False,
-        f"T{found[1:]}. Either the curve needs a higher order, or replicates share an error: then "
-        "fit their means.",
+        f"T{found[1:]}. Either {'the law is wrong' if fitted.law else 'the curve needs a higher order'}, "
+        "or replicates share an error: then fit their means.",
     )
 
 
@@ -193,7 +193,7 @@ def stated_noise(case: Case) -> Check | None:
     else:
         free = (
             case.baseline
-            if model.prior.penalises
+            if model.prior.penalises or case.fitted.law
             else case.refit(replace(neutral, prior=model.prior))
         )
     if free is None:

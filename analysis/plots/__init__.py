@@ -21,6 +21,8 @@ _HOMES = {
     "slope": "curves",
     "orders": "terms",
     "correlation": "terms",
+    "pairs": "law",
+    "departure": "law",
     "trace": "sampling",
     "rank": "sampling",
     "pareto_k": "sampling",

@@ -62,13 +62,19 @@ def drawing_grid(fitted: Fitted, *, margin: float = MARGIN) -> Floats:
     even = scale.inverse(np.concatenate([start - beyond, inside, end + beyond]))
     # The bands pinch at a lone reading, and bend where the stated sigma does.
     parts = [even, np.array([lower, upper]), fitted.data.x[fitted.some_rows(60)]]
-    if curve.transform or curve.is_found:
+    if curve.transform or curve.is_found or fitted.law:
         parts.append(fitted.detailed_grid(count))
     if fitted.gap:
         parts += [np.linspace(lower, fitted.gap[0], 50), np.linspace(fitted.gap[1], upper, 50)]
     x = np.unique(np.concatenate(parts))
     if scale.least:
         x = x[x >= -scale.least / 30]
+    if fitted.law:  # it may have no value just beyond the data, as below a dose of 0
+        x = x[
+            (np.abs(fitted.law.given(fitted.solution.leading.values).columns(x)) < 1e100).all(
+                (0, -1) if fitted.law.parameters() else -1
+            )
+        ]
     if curve.transform:
         # Near 0 a transform sends a small step beyond the data very far beyond them.
         x = x[TRANSFORMS[curve.transform].allows(x)]

@@ -38,7 +38,7 @@ def correlation(review: Review, ax: Axes, prob: float) -> None:
     ax.figure.colorbar(image, cax=scale, label="correlation", ticks=[-1, 0, 1])
     ax.grid(False)
     name = str(covariance.index.name)
-    if name == "term" and len(sd) <= MOST_NAMED:
+    if name == "parameter" or (name == "term" and len(sd) <= MOST_NAMED):
         ax.set_xticks(range(len(sd)), covariance.index, rotation=90)
         ax.set_yticks(range(len(sd)), covariance.index)
     else:

@@ -2,7 +2,7 @@
 
 from bayescurve.analysis.escaping import printable
 from bayescurve.analysis.plots.style import styled
-from bayescurve.analysis.report import answers, model, opening, page, record, sampling
+from bayescurve.analysis.report import answers, law, model, opening, page, record, sampling
 from bayescurve.analysis.review import Review
 from bayescurve.analysis.text import sentences
 
@@ -20,6 +20,12 @@ _SECTIONS = (
     sampling.predictive,
     record.record,
 )
+_LINEAR_ONLY = model.coefficients, model.order, model.map_beside_ridge, sampling.mcmc_beside_exact
+_OF_A_LAW = (
+    law.parameters,
+    law.beside_free_curve,
+    *(make for make in _SECTIONS if make not in _LINEAR_ONLY),
+)
 NOTEBOOK_TERMS = 10
 
 
@@ -27,7 +33,8 @@ def render(review: Review) -> str:
     """The whole report. It runs no script and refers to nothing outside itself."""
     data = review.fitted.data
     with styled():
-        first, sections = opening.opening(review), [make(review) for make in _SECTIONS]
+        makers = _SECTIONS if review.fitted.law is None else _OF_A_LAW
+        first, sections = opening.opening(review), [make(review) for make in makers]
     title = printable(f"{data.y_name} against {data.axis.name}")
     return page.page(title, sentences.data_used(review).removeprefix(f"{title}: "), first, sections)
 

@@ -60,14 +60,14 @@ def coefficients(review: Review) -> Section:
             (5.2, 2.9),
         )
     numbers: list[Block] = [coefficient_table(review), Text(note, "quiet")]
-    covariance = _covariance(fitted)
+    covariance = covariance_tables(fitted)
     blocks = [beside(numbers, picture), *covariance]
     if len(review.best.coefficients) <= HALF_WIDTH_TERMS:
         blocks = [beside(numbers + covariance, picture)]
     return Section("coefficients", "Coefficients", guide, blocks)
 
 
-def _covariance(fitted: Fitted) -> list[Block]:
+def covariance_tables(fitted: Fitted) -> list[Block]:
     """The lower triangle, in as many tables as it takes."""
     missing = fitted.model.prior.missing_powers
     frame = terms.covariance(fitted).drop(index=missing, columns=missing)
@@ -154,7 +154,7 @@ def _outliers(review: Review) -> list[Block]:
 def _noise(review: Review) -> list[Block]:
     """What the model has learned beyond its weights and a single level of noise."""
     fitted, rows, notes = review.fitted, [], []
-    for parameter in fitted.model.parameters():
+    for parameter in (fitted.model.noise if fitted.law else fitted.model).parameters():
         drawn = fitted.solution.draws.variables[parameter.name].reshape(-1, parameter.size)
         for j, own in enumerate(summarise(np.quantile(drawn, summary_probs(0.95), axis=0).T)):
             rows.append([parameter.name + when(parameter.dim, f"[{j}]"), *interval(own)])

@@ -59,7 +59,7 @@ def verdict(review: Review) -> Text:
 
 def facts(review: Review) -> Facts:
     pairs = {
-        "Curve" if review.fitted.curve.is_found else "Order": sentences.orders(review),
+        sentences.curve_label(review): sentences.orders(review),
         "Noise": said(sentences.noise_level(review), sentences.new_reading(review)),
         "Notes": sentences.notes(review),
     }

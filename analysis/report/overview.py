@@ -13,6 +13,7 @@ from bayescurve.analysis.report.cells import said, when
 from bayescurve.analysis.report.page import Block, Facts, Gallery, Heading, Section, Table, Text
 from bayescurve.analysis.review import Review
 from bayescurve.analysis.text.overview import LEAST_COMPANY, Overview, group_name, group_names
+from bayescurve.models.curves.law import Law
 
 MOST_ROWS = 50
 MOST_HISTOGRAMS = 12
@@ -160,6 +161,8 @@ def _spread(overview: Overview) -> Section:
         ),
         f"w0, w1, … multiply the powers 0, 1, … of {x}."
         if plain
+        else ""
+        if isinstance(overview.model.curve, Law)
         else "w0, w1, … multiply the terms of each group's own equation, in their order.",
         f"x counts {alike['x_unit'].iloc[0]}s{since}." if axis.unit else "",
     )

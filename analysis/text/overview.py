@@ -12,6 +12,7 @@ from scipy import special
 from bayescurve.analysis.dataset import Axis
 from bayescurve.analysis.escaping import printable
 from bayescurve.analysis.formatting import counted, listed, rough, to_error
+from bayescurve.models.curves.law import Law
 from bayescurve.models.model import Model
 
 LEAST_COMPANY = 8  # fewer groups than this do not show what is usual
@@ -75,7 +76,9 @@ class Overview:
     @cached_property
     def terms(self) -> list[str]:
         """The columns of `alike` that hold coefficients."""
+        curve = self.model.curve
         names = self.alike.filter(regex=r"^w\d+$").columns
+        names = curve.form.statement.free if isinstance(curve, Law) else names
         return [name for name in names if np.isfinite(self.alike[name]).any()]
 
     @cached_property
@@ -90,7 +93,8 @@ class Overview:
         """For each group far from the rest, its `z` and the reason `why`; the furthest first."""
         fitted, alike = self.fitted, self.alike
         z = pd.DataFrame(index=fitted.index)
-        free = np.maximum(fitted["n"] - fitted["order"] - 1, 1).astype(float)
+        used = len(self.terms) if isinstance(self.model.curve, Law) else fitted["order"] + 1
+        free = np.maximum(fitted["n"] - used, 1).astype(float)
         if learned := self.model.noise.learns_size:
             noise = np.log(fitted["noise_sd"])
             chi2 = special.chdtri(free, 0.5) * np.exp(np.minimum(2 * (noise - noise.median()), 99))
@@ -151,6 +155,8 @@ class Overview:
             "Kind of noise": _commonest(kinds["noise"]) if "noise" in kinds else "",
             "Checks": self._checks(),
         }
+        if isinstance(self.model.curve, Law):
+            facts |= {"Curve": printable(self.model.curve.describe()), "Order": ""}
         return {name: text for name, text in facts.items() if text}
 
     def _checks(self) -> str:

@@ -12,6 +12,7 @@ from bayescurve.analysis.checks.sampler import sampler_figures
 from bayescurve.analysis.escaping import printable
 from bayescurve.analysis.formatting import counted, listed, named_rows, odds, percent
 from bayescurve.analysis.review import Review
+from bayescurve.analysis.text import law as of_law
 from bayescurve.models.engines.fast import method
 from bayescurve.models.engines.nuts import division_of_labour
 from bayescurve.models.spelling import option
@@ -132,11 +133,16 @@ def validity(review: Review) -> str:
     return "; ".join([text, *meanings]) + "."
 
 
+def curve_label(review: Review) -> str:
+    """The heading of `orders`."""
+    return "Law" if review.fitted.law else "Curve" if review.fitted.curve.is_found else "Order"
+
+
 def orders(review: Review) -> str:
     """The order, how sure it is, and what the bands make of that."""
     model, probs = review.fitted.model, review.fitted.solution.order_probs
     if described := review.fitted.curve.describe():
-        return described
+        return printable(described)
     cycle, powers = model.curve.cycle, model.prior.powers
     kind = f" (harmonics of the period {cycle:.10g})" if cycle else ""
     if model.order is not None:
@@ -159,7 +165,9 @@ def two_levels(review: Review) -> str:
     if through is not None and through[0] not in (x.min(), x.max()):
         return ""
     assumed = "a smooth curve is assumed, and its band there comes from the prior alone"
-    if curve.order <= 1 and curve.in_powers:
+    if fitted.law is not None:
+        assumed = "the law is assumed, which the data cannot test"
+    elif curve.order <= 1 and curve.in_powers:
         assumed = "a straight line is assumed, which the data cannot test"
     elif fitted.model.order is not None and curve.nested:
         assumed = "the curve is assumed to have the given form, which the data cannot test"
@@ -170,7 +178,8 @@ def coefficient_scale(review: Review) -> str:
     """What the coefficients refer to, where that is not plain x and y."""
     pairs = ("x", review.fitted.curve.transform), ("y", review.fitted.y_scale)
     scales = [f"{letter} on the {name} scale" for letter, name in pairs if name]
-    return f"The coefficients are for {listed(scales)}." if scales else ""
+    what = "law is" if review.fitted.law else "coefficients are"
+    return f"The {what} for {listed(scales)}." if scales else ""
 
 
 def noise_level(review: Review) -> str:
@@ -210,7 +219,8 @@ def new_reading(review: Review) -> str:
 def priors(review: Review) -> str:
     """The priors that were used."""
     model = review.fitted.model
-    parts = [model.prior.describe()]
+    law = review.fitted.law
+    parts = [model.prior.describe()] if law is None else of_law.priors(review.fitted, law)
     if model.order is None:
         parts.append("lower orders are likelier")
     if model.noise.learns_beta:

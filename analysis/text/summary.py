@@ -23,7 +23,7 @@ def summary(review: Review) -> str:
         ("", sentences.notes(review)),
         ("Equation", _unbroken_terms(sentences.short_equation(review))),
         ("", sentences.validity(review)),
-        ("Curve" if review.fitted.curve.is_found else "Order", sentences.orders(review)),
+        (sentences.curve_label(review), sentences.orders(review)),
         ("", sentences.alternatives(review)),
         ("", sentences.two_levels(review)),
         ("Advice", sentences.transform_advice(review)),
@@ -66,14 +66,14 @@ def _labelled(entries: list[tuple[str, str]]) -> list[str]:
 
 def _coefficients(review: Review) -> list[str]:
     """The table, each row to the digits that its error supports. A spline's would say nothing."""
-    if not review.fitted.model.curve.nested:
+    if not (review.fitted.model.curve.nested or review.fitted.law):
         return []
     heading, labels, values = printed_coefficients(review.equation, review.best)
     rows = [
         [term, to_error(value, err), rough(err), to_error(lower, err), to_error(upper, err)]
         for term, (value, err, lower, upper) in zip(labels, values, strict=True)
     ]
-    shown = rows if len(rows) <= MOST_ROWS else rows[: MOST_ROWS // 2]
+    shown = rows if len(rows) <= MOST_ROWS or review.fitted.law else rows[: MOST_ROWS // 2]
     table = [[heading, "estimate", "err", "95% from", "to"], *shown]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["  ".join(map(str.rjust, row, widths)) for row in table]

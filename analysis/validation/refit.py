@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayescurve.analysis.answers import parameters
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.validation.leave_one_out import Scores, noise_covariance
 from bayescurve.models.arrays import Flags, Ints
 from bayescurve.models.curves.curve import USUAL_ORDER, require_spread, spanning
+from bayescurve.models.curves.law import Tangent
 from bayescurve.models.curves.polynomial import Polynomial
 from bayescurve.models.engines.exact import Exact
 from bayescurve.models.engines.task import Task
@@ -63,7 +65,23 @@ def likeliest_noise(fitted: Fitted) -> str | None:
 
 def neutral_model(fitted: Fitted) -> Model:
     """`alternatives.neutral`, with any parameters of the curve held where the fit has them."""
-    return alternatives.neutral(replace(fitted.model, curve=fitted.curve))
+    curve = fitted.curve
+    if fitted.law is not None:
+        values = parameters.named(fitted, fitted.solution.mode.point)
+        curve = Tangent.at(fitted.law, values, fitted.data.x[fitted.some_rows(2000)])  # type: ignore[arg-type]
+    return alternatives.neutral(replace(fitted.model, curve=curve))
+
+
+def free_curve(fitted: Fitted) -> Fitted:
+    """The same rows with their curve left to the data, and their noise too unless it is Gaussian."""
+    from bayescurve.models.engines.fast import Fast
+    from bayescurve.models.selection import choice, large
+
+    noise, rows = fitted.model.noise, fitted.rows
+    model = Model(Polynomial(*fitted.x_range, USUAL_ORDER), Smooth(), Noise())
+    freedom = choice.Freedom(not rows.has_covariance, bool(noise.departures))
+    found = large.at_any_size(model, rows, freedom, Fast())
+    return Fitted(fitted.data, found.engine, found.solution, fitted.y_scale)
 
 
 def refit(fitted: Fitted, scores: Scores, chosen: Ints, model: Model) -> Fitted | None:

@@ -13,6 +13,7 @@ EXAMPLES = {
         "fit standards.xlsx",
         "fit run.csv --x volts --y kelvin --sigma error --out results",
         "fit run.csv --order 2 --prior flat --engine exact --json --no-report",
+        "fit plate.xlsx --law logistic4 --priors bottom=0",
         "fit sensors.csv --by sensor --order 3",
     ],
     "predict": [
@@ -27,6 +28,8 @@ EXAMPLES = {
     "derivative": ["derivative standards/fit.nc 0 5 10"],
     "integral": ["integral standards/fit.nc 0 10"],
     "extrema": ["extrema peak/fit.nc"],
+    "derive": ['derive decay/fit.nc "log(2)*tau"', "derive plate/fit.nc"],
+    "laws": ["laws"],
     "report": ["report standards/fit.nc"],
     "lessons": ["lessons --out course", "lessons --out course --seed 1 --n 25 --noise 0.2"],
 }
@@ -81,6 +84,8 @@ def parse(argv: Sequence[str]) -> Namespace:
     _at_points(command("derivative", "questions:derivative", "give the slope at x"), sigma=False)
     _integral(command("integral", "questions:integral", "give the area under the curve"))
     _question(command("extrema", "questions:extrema", "find the maxima and minima"))
+    _derive(command("derive", "questions:derive", "give the parameters, or functions of them"))
+    command("laws", "laws:laws", "list the built-in laws with their formulas")
     _report(command("report", "fitting:report", "write the report of a saved fit"))
     _lessons(command("lessons", "lessons:lessons", "write a course, as a page and notebooks"))
 
@@ -162,6 +167,12 @@ def _solve(parser: ArgumentParser) -> None:
     add("--y", action="append", metavar="COL", help="the column of readings in the file")
     add("--readings", type=int, metavar="N", help="each Y is the mean of N readings (default 1)")
     add("--curve", action="store_true", help="find where the curve itself equals Y")
+
+
+def _derive(parser: ArgumentParser) -> None:
+    _question(parser)
+    meaning = "a formula of the parameters (default: each parameter itself)"
+    parser.add_argument("formulas", nargs="*", metavar="FORMULA", help=meaning)
 
 
 def _integral(parser: ArgumentParser) -> None:

@@ -13,7 +13,7 @@ import pandas as pd
 from bayescurve import fitting
 from bayescurve.analysis.dataset import SECONDS, Axis
 from bayescurve.analysis.fitted import Fitted
-from bayescurve.cli import flags, folder, large, results, terminal, values
+from bayescurve.cli import flags, folder, large, laws, results, terminal, values
 from bayescurve.inputs.columns import axis_of
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
@@ -96,6 +96,8 @@ def _keywords(args: Namespace, table: Table, axis: Axis) -> dict[str, Any]:
     if args.through is not None:
         x0, y0 = args.through
         keywords["through"] = values.typed(x0, axis), values.typed(y0, Axis())
+    for name in {"priors", "start"} & keywords.keys():
+        keywords[name] = laws.by_parameter(keywords[name], flags.flag(name))
     if args.period is not None:
         keywords["period"] = values.typed(args.period, Axis(unit=axis.unit))
     return keywords

@@ -65,6 +65,12 @@ def extrema(args: Namespace) -> None:
         terminal.say("No maximum or minimum is likely within the range of the data.")
 
 
+def derive(args: Namespace) -> None:
+    fit = load(saved_fit(args.fit))
+    formulas = args.formulas or list(fit.parameters.index)
+    _deliver(args, fit.derive(formulas, **_prob(args)).reset_index())
+
+
 def _prob(args: Namespace) -> dict[str, Any]:
     return flags.given(args, ["prob"])
 

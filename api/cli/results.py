@@ -39,6 +39,8 @@ def describe(fit: Fit, *, as_json: bool) -> str:
         terms=coefficients.index.tolist(),
         coefficients=coefficients["estimate"].tolist(),
         coefficient_errors=coefficients["err"].tolist(),
+        law=fit._fitted.law and fit._fitted.law.text,
+        parameters=fit.parameters.to_dict("index"),
         covariance=fit.covariance.to_numpy().tolist(),
         noise=fit.noise,
         noise_sd=fit.noise_sd,

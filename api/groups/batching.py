@@ -14,6 +14,7 @@ from bayescurve.inputs import LARGEST
 from bayescurve.inputs.columns import as_times, time_unit
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.curves.curve import Curve
+from bayescurve.models.curves.law import Law
 from bayescurve.models.engines.exact import Exact
 from bayescurve.models.engines.task import Task
 from bayescurve.models.errors import InputError
@@ -24,6 +25,7 @@ from bayescurve.request import Request
 
 NUMBERS = 2**20  # in the largest array of a batch, which bounds its memory
 MOST_ROWS = 2000  # longer curves gain nothing from company
+LAW_CURVES = 250  # in a batch
 DEPTH = 12.0  # no far tail is asked of a batch
 USUAL = Accuracy(DEPTH, nodes=24)
 FEW_COMPONENTS, USUAL_COMPONENTS = 32, 300  # about as many as each `Accuracy` below leaves
@@ -114,6 +116,8 @@ def is_batched(asked: Request) -> bool:
     Under a flat prior the data do not choose the noise, but unless it was given it must be checked.
     """
     model, prior = asked.model, asked.model.prior
+    if asked.law is not None:
+        return asked.law.suits_batches and not (asked.engine.samples or model.noise.parameters())
     is_given = asked.record["noise"] != "auto" or isinstance(asked.engine, Exact)
     is_unit_free = model.curve.in_powers and not (prior.raw or prior.through or prior.powers)
     is_closed = not (asked.open_curve or asked.engine.samples or model.parameters())
@@ -130,6 +134,8 @@ def _accuracy(n: int, model: Model) -> tuple[Accuracy, int]:
 
 
 def _batch_size(n: int, model: Model) -> int:
+    if isinstance(model.curve, Law):
+        return LAW_CURVES
     size = model.curve.size
     return max(1, NUMBERS // max(n * (size + 1), _accuracy(n, model)[1] * size**2, 256))
 

@@ -27,6 +27,8 @@ from bayescurve.options import MANY_FITS, PER_ROW, with_defaults
 from bayescurve.request import request
 from bayescurve.result import Fit
 
+TABLE_COLUMNS = {"n", "left_out", "order", "noise", "checks", "error", "cause", "x_min", "x_max"}
+
 
 def fit_many(
     x: Any,
@@ -102,6 +104,8 @@ def plan(x: Any, y: Any, *, by: Any, data: Any, scheduler: str | None, **options
         source = example = groups(data=data, **names)
     faultless = _faultless(example)
     job = Job(options, request(faultless, keywords), SPELLING.get())
+    if job.request.law and (taken := set(job.request.law.statement.parameters) & TABLE_COLUMNS):
+        raise InputError(f"the table has a column {min(taken)} of its own: rename that parameter")
     return Grouped(source, job, faultless.axis, faultless.y_name, scheduler)
 
 

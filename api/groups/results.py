@@ -1,5 +1,6 @@
 """Fit some groups and tabulate them: together where that is possible, and otherwise one by one."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescurve.analysis.answers import batches
+from bayescurve.analysis.answers import batches, parameters
 from bayescurve.analysis.dataset import Axis
 from bayescurve.analysis.formatting import counted, named_rows
 from bayescurve.analysis.text.overview import PASSED
@@ -18,6 +19,8 @@ from bayescurve.groups.batching import Block, blocks, is_batched
 from bayescurve.groups.splitting import Groups
 from bayescurve.inputs import input_columns, points
 from bayescurve.inputs.columns import as_times
+from bayescurve.models.arrays import Floats
+from bayescurve.models.curves.curve import Curve
 from bayescurve.models.engines.exact import Exact
 from bayescurve.models.errors import InputError
 from bayescurve.models.posterior.solution import Solution
@@ -88,47 +91,74 @@ def _together(block: Block, job: Job) -> Iterator[Piece]:
     """A batch that goes wrong is halved, down to the group at fault, which is left for `fit`."""
     try:
         with np.errstate(all="ignore"):
-            piece = _batch(block, job)
+            pieces = list(_law_batches(block, job)) if job.request.law else [_batch(block, job)]
     except (InputError, np.linalg.LinAlgError):
         if half := len(block.groups) // 2:
             yield from _together(block.take(slice(half)), job)
             yield from _together(block.take(slice(half, None)), job)
     else:
-        yield from [piece] * bool(len(piece[0]))
+        yield from (piece for piece in pieces if len(piece[0]))
+
+
+def _law_batches(whole: Block, job: Job) -> Iterator[Piece]:
+    from bayescurve.groups import laws
+
+    scale, points = job.request.y_scale, job.points
+    for block, found in laws.solved(whole, job.request):
+        numbers = {"n": block.rows.n} | laws.numbers(block, found, scale) | _ranges(block)
+        table, curve = pd.DataFrame(numbers, block.groups), found.model.curve
+        if points is None:
+            yield table, None
+        else:
+            yield (
+                table,
+                laws.predictions(block, found, _at(block, curve, points), points.prob, scale),
+            )
+
+
+def _ranges(block: Block) -> dict[str, Any]:
+    ends = (own(block.rows.x, axis=1, keepdims=True) for own in (np.min, np.max))
+    where = dict(zip(("x_min", "x_max"), map(block.decode, ends), strict=True))
+    if block.clocks is not None:
+        where["x_unit"] = block.clocks.unit[block.groups]
+        if block.clocks.origin.dtype.kind == "M":
+            where["x_origin"] = block.clocks.origin.take(block.groups)
+    return where
 
 
 def _batch(block: Block, job: Job) -> Piece:
     asked, task = job.request, block.task(job.request)
-    solution, curve = asked.engine.solve(task), task.model.curve
+    solution = asked.engine.solve(task)
     stretch = TRANSFORMS[asked.y_scale].slope(block.rows.y)
     numbers = batches.batch_numbers(solution, task.rows, stretch, asked.engine.seed)
     sound = np.isfinite(numbers["noise_sd"])
     for j in range(numbers["order"].max() + 1):
         sound &= np.isfinite(numbers[f"w{j}"] + numbers[f"w{j}_err"]) | (numbers["order"] < j)
-    where = {"x_min": block.decode(curve.lower), "x_max": block.decode(curve.upper)}
-    if block.clocks is not None:
-        where["x_unit"] = block.clocks.unit[block.groups]
-        if block.clocks.origin.dtype.kind == "M":
-            where["x_origin"] = block.clocks.origin.take(block.groups)
-    table = pd.DataFrame({"n": task.rows.n} | numbers | where, block.groups)
+    table = pd.DataFrame({"n": task.rows.n} | numbers | _ranges(block), block.groups)
     if job.points is None:
         return table[sound], None
     predictions = _bands(block, solution, task.rows, job.points, asked.y_scale)
     return table[sound], predictions[sound.repeat(len(predictions) // len(sound))]
 
 
-def _bands(
-    block: Block, solution: Solution, rows: Rows, asked: Points, y_scale: str | None
-) -> pd.DataFrame:
+def _at(block: Block, curve: Curve, asked: Points) -> Floats:
+    """(G, m) where each group is predicted."""
     count = len(block.groups)
     if asked.x is None:
-        at = solution.model.curve.grid(GRID)
+        at = np.broadcast_to(curve.grid(GRID), (count, GRID))
     elif block.clocks is None:
         at = np.tile(points(asked.x, Axis()), (count, 1))
     else:
         times = pd.Index(as_times(input_columns(asked.x, None)[0]))
         each = times.take(np.tile(np.arange(len(times)), count))
         at = block.clocks.encode(each, block.groups.repeat(len(times))).reshape(count, -1)
+    return at
+
+
+def _bands(
+    block: Block, solution: Solution, rows: Rows, asked: Points, y_scale: str | None
+) -> pd.DataFrame:
+    at = _at(block, solution.model.curve, asked)
     bands = batches.batch_bands(solution, rows, at, asked.prob, TRANSFORMS[y_scale])
     columns = {"x": block.decode(at)} | {name: values.ravel() for name, values in bands.items()}
     return pd.DataFrame(columns, block.groups.repeat(at.shape[1]))
@@ -163,9 +193,11 @@ def _one_by_one(groups: Groups, positions: list[int], job: Job) -> Piece:
 def _row(result: Fit, asked: Request) -> dict[str, Any]:
     fitted, (lower, upper) = result._fitted, result.x_range
     coefficients = result._review.best.coefficients[:, :2]
-    if fitted.has_open_curve and not fitted.curve.in_powers:
+    if fitted.law or (fitted.has_open_curve and not fitted.curve.in_powers):
         coefficients = coefficients[:0]  # they would not mean what those of other groups do
     row = {"n": result.n} | batches.numbers(fitted.solution, result.noise_sd, coefficients)
+    if fitted.law is not None:
+        row |= parameters.as_columns(fitted.law.names, result._review.best.coefficients)
     if fitted.single_input:
         row |= {"x_min": lower, "x_max": upper}
     else:
@@ -190,11 +222,13 @@ def _predict(result: Fit, asked: Points) -> pd.DataFrame:
 
 def tidy(table: pd.DataFrame) -> pd.DataFrame:
     """The columns in their order and with their types, whichever groups came first."""
-    terms = sum(name.startswith("w") for name in table.columns) // 2
+    of_law = [name.removesuffix("_lower") for name in table.columns if name.endswith("_lower")]
+    terms = 0 if of_law else sum(name.startswith("w") for name in table.columns) // 2
     names = ["n", "left_out", *batches.FACTS]
-    names += [name for name in table.columns if name.endswith(("_min", "_max"))]
+    names += [name for name in table.columns if re.fullmatch(r"x\d*_(min|max)", name)]
     names += [name for name in ("x_unit", "x_origin", "curve", "noise", "checks") if name in table]
     names += [f"w{j}{suffix}" for j in range(terms) for suffix in ("", "_err")]
+    names += [name + suffix for name in of_law for suffix in parameters.SUFFIXES]
     names += ["equation"] * ("equation" in table)
     whole = dict.fromkeys(("n", "left_out", "order"), "Int64")
     return table.reindex(columns=[*names, "error", "cause"]).astype(whole | {"error": "str"})

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bayescurve import options
 from bayescurve.analysis.dataset import Dataset
@@ -25,6 +25,9 @@ from bayescurve.request.noise import known_variance, noise_kinds, with_asked_noi
 from bayescurve.request.record import recorded
 from bayescurve.request.values import is_auto
 
+if TYPE_CHECKING:
+    from bayescurve.models.laws.optimum import Asked
+
 __all__ = ["Request", "curve_kind", "noise_kinds", "request", "seed"]
 
 MAX_CHAINS = 64
@@ -45,6 +48,8 @@ class Request:
         Of the cycles among which they choose, if it is given.
     record
         The keywords as plain values, for the report.
+    law
+        If the curve is one: what is known of its parameters, from which their priors follow.
     """
 
     model: Model
@@ -55,6 +60,7 @@ class Request:
     open_noise: bool
     period: float | None
     record: dict[str, Any]
+    law: "Asked | None" = None
 
 
 def request(data: Dataset, keywords: Mapping[str, Any], ends: Floats | None = None) -> Request:
@@ -63,14 +69,26 @@ def request(data: Dataset, keywords: Mapping[str, Any], ends: Floats | None = No
     The curve spans `ends` if they are given, and those may then be a single x.
     """
     given = dict(keywords)
-    if given["prior"] is None:
-        given["prior"] = "smooth" if given["alpha"] is None else "ridge"
     for name in options.OPTIONS:
         if (allowed := options.choices(name)) and (given[name], options.OPTIONS[name].default) != (
             None,
             None,
         ):
             choice(given[name], option(name), allowed)
+    if given["law"] is not None:
+        from bayescurve.request.with_law import law_model
+
+        law, model, record = law_model(data, given)
+        rows, scale = data.numbers.transformed(given["y_transform"]), given["y_transform"]
+        engine = _engine(given)
+        if not law.form.theta and not model.noise.parameters():
+            engine = engine.alike(Fast)  # all is drawn exactly, and NUTS would have nothing to do
+        return Request(model, engine, rows, scale, False, False, None, record, law)
+    for name in ("priors", "start"):
+        if given[name] is not None:
+            raise InputError(f"{option(name)} is for the parameters of a {option('law')}")
+    if given["prior"] is None:
+        given["prior"] = "smooth" if given["alpha"] is None else "ridge"
     open_curve, period = is_auto(given["basis"]) and leaves_curve_open(data, given), None
     record_basis = "auto" if open_curve else None
     if open_curve and given["period"] is not None:

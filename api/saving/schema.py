@@ -23,6 +23,7 @@ from bayescurve.models.posterior.average import Average
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.solution import Draws, Mode, Solution
 from bayescurve.models.priors.weights import Prior
+from bayescurve.models.priors.zellner import Zellner  # noqa: F401  (likewise)
 
 type Record = dict[str, Any]
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayescurve.models.curves.law import Law
 from bayescurve.models.densities import normalise
 from bayescurve.models.engines import exact
 from bayescurve.models.engines.collapse import is_collapsible
@@ -96,6 +97,8 @@ def weighs_rows(model: Model) -> bool:
 
 def method(model: Model) -> str:
     """What this engine does with the model, as a sentence."""
+    if isinstance(model.curve, Law):
+        return "Adaptive importance sampling" if model.parameters() else "Exact draws"
     if is_collapsible(model):
         return "Exact integration"
     if _needs_draws(model):

@@ -1,5 +1,6 @@
 """The MCMC engine."""
 
+from bayescurve.models.curves.law import Law
 from bayescurve.models.engines import reduced
 from bayescurve.models.engines.collapse import is_collapsible
 from bayescurve.models.engines.engine import Engine
@@ -31,6 +32,9 @@ def division_of_labour(model: Model) -> tuple[list[str], list[str]]:
     precisions = ["alpha"] * model.prior.learns_alpha + ["beta"] * model.noise.learns_beta
     names, weights = [parameter.name for parameter in model.parameters()], ["the weights"]
     discrete = ["the order"] * model.prior.averaged + ["the shape"] * model.prior.has_shapes
+    if isinstance(model.curve, Law):
+        rest = [*model.curve.form.linear, *["the noise level"] * model.noise.learns_beta]
+        return (names + rest, []) if model.noise.parameters() else (names, rest)
     if not is_collapsible(model):
         return weights + precisions + names, discrete
     return (precisions, discrete + names + weights) if precisions else (weights, discrete + names)

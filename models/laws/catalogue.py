@@ -19,7 +19,7 @@ class Entry:
     shares
         Those that lie between 0 and 1.
     convention
-        A formula of the parameters that is above 0. It tells a fit from its mirror image.
+        A formula of linear parameters that is above 0. It tells a fit from its mirror image.
     derived
         Other quantities that the field quotes, as formulas of the parameters.
     """

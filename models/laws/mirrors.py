@@ -59,6 +59,11 @@ def is_ordered(z: Floats, swaps: tuple[Swap, ...]) -> Flags:
     return ordered
 
 
+def log_orders(swaps: tuple[Swap, ...]) -> float:
+    """Of the number of orders in which like terms can stand: the j-th has j − 1 before it."""
+    return float(np.log1p(np.bincount(np.array([swap[0][1] for swap in swaps], np.intp))).sum())
+
+
 def in_order(z: Floats, swaps: tuple[Swap, ...]) -> Floats:
     for swap in swaps * len(swaps):
         z = np.where(is_ordered(z, (swap,))[..., None], z, _swapped(z, swap))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.errors import InputError
 from bayescurve.models.laws import mirrors, priors
 from bayescurve.models.laws.descent import Descent, descend
@@ -36,6 +36,16 @@ class Asked:
     def form(self) -> Form:
         """Only the default prior lets a weight be integrated out, so any other joins θ."""
         return form_of(self.statement, frozenset([*self.bounds, *self.given]))
+
+    @property
+    def suits_batches(self) -> bool:
+        """Whether curves with the same x have the same priors, whatever the size of their y."""
+        form, x = self.form, np.array([1.0, 2.0])
+        if len(self.statement.inputs) > 1:
+            return False
+        one, other = (scales(form, x, size) for size in (1.0, 1e3))
+        open_ = set(form.theta) - self.given.keys()
+        return all(np.isclose(one[name].size, other[name].size) for name in open_)
 
 
 class Located(NamedTuple):
@@ -172,11 +182,15 @@ def _still_open(
     return tuple(swap for swap in swaps if all(own[i].is_like(own[j]) for i, j in swap))
 
 
+def is_representable(profile: Profile, z: Floats) -> Flags:
+    """(G,) whether the terms at (G, 1, D) z keep well within the range of floating-point numbers."""
+    sizes = np.broadcast_arrays(*(np.abs(term).max(axis=-1) for term in profile.terms(z)))
+    sizes = np.reshape(sizes, (len(sizes), -1))
+    return np.asarray(((sizes < LARGEST_TERM) & ((sizes > 1 / LARGEST_TERM) | (sizes == 0))).all(0))
+
+
 def require_representable(profile: Profile, z: Floats) -> None:
-    """Refuse an optimum whose terms are about to leave the range of floating-point numbers."""
-    with np.errstate(all="ignore"):
-        sizes = np.array([np.abs(term).max() for term in profile.terms(z)])
-    if ((sizes > LARGEST_TERM) | ((sizes < 1 / LARGEST_TERM) & (sizes > 0))).any():
+    if not is_representable(profile, z).all():
         raise InputError(
             "a term of the law is beyond the range of floating-point numbers at these x: count x "
             "from a nearer origin, such as the first reading"

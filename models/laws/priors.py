@@ -27,19 +27,11 @@ class LawParameter(Parameter):
         """The z of a value; not finite for one that the prior excludes."""
 
     def log_density(self, value: Any) -> Any:
-        z, h = self.standard(np.asarray(value)), 1e-5
+        z, h = self.standard(np.asarray(value)), 1e-5  # `value` may be labelled, and stays so
         return 0 * value - z**2 / 2 - np.log(np.abs(self.value(z + h) - self.value(z - h)) / 2 / h)
 
     def variable(self, pm: Any, **more: Any) -> Any:
-        z = pm.CustomDist(
-            f"{self.name}_z",
-            dist=lambda size: pm.Normal.dist(size=size),
-            class_name="StandardNormal",
-            **more,
-        )
-        from pytensor import tensor
-
-        return pm.Deterministic(self.name, self.value(z, tensor))
+        return pm.Deterministic(self.name, self.value(pm.Normal(f"{self.name}_z", **more), pm.math))
 
     def settings(self) -> tuple[Any, ...]:
         """What a file holds of it."""

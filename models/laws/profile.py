@@ -121,7 +121,7 @@ class Profile:
         own = cls(form, parameters, form.split(x), None, whitening, None, spare, variance)
         white = own.whitened(y.reshape(-1, 1, n))
         # Sampling needs more room above rounding than algebra does.
-        floor = (1e3 * rounding_error(np.sqrt(dot(white, white)[..., 0]))) ** 2
+        floor = (1e2 * rounding_error(np.sqrt(dot(white, white)[..., 0]), 0.0)) ** 2
         return replace(own, y=white, floor=floor)
 
     @property
@@ -168,7 +168,8 @@ class Profile:
 
     def residuals(self, z: Floats) -> Floats:
         """(G, S, N), whitened."""
-        return np.asarray(self.project(self.terms(z)).residual + 0 * z[..., :1].sum(-1)[..., None])
+        residual = self.project(self.terms(z)).residual
+        return np.asarray(residual if self.size else residual + np.zeros((*z.shape[:-1], 1)))
 
     def squares(self, z: Any, xp: Any = np) -> Any:
         residual = self.project(self.terms(z, xp), xp).residual
@@ -180,10 +181,10 @@ class Profile:
             return self.spare / 2 * xp.log(squares + self.floor)
         return squares / self.variance / 2
 
-    def precision(self, squares: Floats) -> Floats:
+    def precision(self, squares: Floats) -> Any:
         """Of a whitened row: twice the derivative of `misfit`."""
         known = self.variance
-        return np.asarray(self.spare / (squares + self.floor) if known is None else 1 / known)
+        return self.spare / (squares + self.floor) if known is None else 0 * squares + 1 / known
 
     def log_density(self, z: Any, xp: Any = np) -> Any:
         return log_normal(z**2).sum(axis=-1) - self.misfit(self.squares(z, xp), xp)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescurve.models.arrays import Floats
-from bayescurve.models.laws import formula, mirrors, parsing, priors
+from bayescurve.models.laws import formula, parsing, priors
 from bayescurve.models.laws.catalogue import Entry
 from bayescurve.models.laws.descent import Descent, cost_of, descend
 from bayescurve.models.laws.priors import LawParameter, OneSided, TwoSided
@@ -19,6 +19,7 @@ from bayescurve.models.laws.scales import Scale
 
 GAIN = 0.05  # nats: a round that gains less has found nothing new
 POSITIVE = 0.75  # the share of draws above 0, as formulas are mostly written for such values
+UNCONVENTIONAL = 1e6  # nats
 
 type Draw = Callable[[int], Floats]
 
@@ -130,17 +131,11 @@ def search(
 def _unconventional(profile: Profile, z: Floats) -> Floats | float:
     """(G, S) a cost that ranks θ which break the law's convention behind all that keep it."""
     form = profile.form
-    if form.entry.convention is None:
+    convention = parsing.parse(form.entry.convention or "1")
+    # A parameter that is fixed, or has a prior of its own, tells the two images apart already.
+    if form.entry.convention is None or not set(formula.names(convention)) <= set(form.linear):
         return 0.0
     weights = np.moveaxis(profile.in_blocks(Profile.best_weights, z), -1, 0)
-    values = dict(form.statement.fixed) | dict(zip(form.linear, weights, strict=True))
-    values |= dict(zip(form.theta, np.moveaxis(mirrors.theta_at(profile, z), -1, 0), strict=True))
-    if form.statement.fixed:  # a fixed plateau tells the two apart already
-        if (
-            set(formula.names(parsing.parse(form.entry.convention)))
-            & dict(form.statement.fixed).keys()
-        ):
-            return 0.0
     with np.errstate(invalid="ignore"):
-        kept = formula.evaluate((parsing.parse(form.entry.convention),), values)[0] >= 0
-    return np.where(kept, 0.0, 1e6)
+        kept = formula.evaluate((convention,), dict(zip(form.linear, weights, strict=True)))[0] >= 0
+    return np.where(kept, 0.0, UNCONVENTIONAL)

@@ -10,6 +10,7 @@ from scipy import special
 
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.curves.curve import Curve
+from bayescurve.models.curves.law import Law
 from bayescurve.models.errors import InputError
 from bayescurve.models.linear.compress import thin
 from bayescurve.models.model import Model
@@ -121,6 +122,8 @@ class Components(Posterior):
         with np.errstate(over="ignore", invalid="ignore"):
             rows = self._side_by_side(curve.columns(x))
         if not (np.abs(rows) < 1e100).all():
+            if np.isnan(rows).any() and isinstance(curve, Law):
+                raise InputError("the law has no value at that x, as at the root of a negative one")
             raise InputError("x lies too far outside the data for the curve to be computed there")
         if through is None:
             return rows, 0.0

@@ -55,9 +55,7 @@ def build(curve: Curve, prior: Prior, noise: Noise, rows: Rows, guide: Guide | N
     # Without model=None, a model made inside the caller's `with` block would become part of it.
     with priors.in_double_precision(), pm.Model(model=None) as model:
         x = pm.Data("x", rows.x, dims=("obs", "input")[: rows.x.ndim])
-        values = {
-            own.name: _variable(own, model) for own in curve.parameters() + noise.parameters()
-        }
+        values = {own.name: variable(own, model) for own in curve.parameters() + noise.parameters()}
         weights = _weights(curve, replace(prior, averaged=False), noise, rows, guide, top)
         v, slope = TRANSFORMS[curve.transform].expression(x, pt)
 
@@ -83,7 +81,7 @@ def build(curve: Curve, prior: Prior, noise: Noise, rows: Rows, guide: Guide | N
             centre, sd = noise.x_errors.true_x(v, sd, values, pt)
             heights = pt.stack([through_point(centre + node * sd) for node in nodes])
             mean, from_x = over_true_x(heights, share)
-        _readings(noise, rows, v, mean, _variance(prior, noise, rows, guide), from_x, values)
+        readings(noise, rows, v, mean, variance_of(prior, noise, rows, guide), from_x, values)
     return model
 
 
@@ -110,7 +108,7 @@ def _first_guess(curve: Curve, prior: Prior, noise: Noise, rows: Rows) -> Guide:
     )
 
 
-def _variable(parameter: Parameter, model: Any) -> Any:
+def variable(parameter: Parameter, model: Any) -> Any:
     if parameter.dim is not None:
         model.add_coord(parameter.dim, np.arange(1, parameter.size + 1))
     parameter = replace(
@@ -125,6 +123,7 @@ def _variable(parameter: Parameter, model: Any) -> Any:
 
 def _column(name: str, values: Any) -> Any:
     """One number where the rows agree, so that only x need be set for new rows."""
+    name = priors.unused(name)
     return pm.Data(name, values[0]) if np.ptp(values) == 0 else pm.Data(name, values, dims="obs")
 
 
@@ -167,7 +166,7 @@ def _weights(curve: Curve, prior: Prior, noise: Noise, rows: Rows, guide: Guide,
     return weights
 
 
-def _variance(prior: Prior, noise: Noise, rows: Rows, guide: Guide) -> Any:
+def variance_of(prior: Prior, noise: Noise, rows: Rows, guide: Guide) -> Any:
     if noise.variance is not None:
         return priors.double(noise.variance)
     # The standard deviation of y, in units of the stated sigmas.
@@ -178,7 +177,7 @@ def _variance(prior: Prior, noise: Noise, rows: Rows, guide: Guide) -> Any:
     return 1 / priors.beta_prior(prior.beta_shape, s0, size, 1 / guide.variance)
 
 
-def _readings(
+def readings(
     noise: Noise, rows: Rows, v: Any, mean: Any, variance: Any, from_x: Any, values: Values
 ) -> None:
     observed = {"observed": rows.y, "shape": mean.shape, "dims": "obs"}

@@ -30,6 +30,11 @@ def double(value: Any) -> Any:
     return pt.as_tensor(value, dtype="float64")
 
 
+def unused(name: str) -> str:
+    """This name, unless a parameter of a law has taken it in the current model."""
+    return unused(f"{name}_") if name in pm.modelcontext(None).named_vars else name
+
+
 def alpha_prior(rate: float) -> Any:
     return pm.Gamma("alpha", alpha=double(ALPHA_SHAPE), beta=double(rate))
 
@@ -48,7 +53,7 @@ def beta_prior(power: float, s0: float, scale: float, start: float) -> Any:
     def log_density(beta: Any) -> Any:
         return pt.switch(beta > 0, (power - 1) * pt.log(beta) - beta * double(s0) ** 2 / 2, -np.inf)
 
-    return _positive("beta", draw, log_density, start)
+    return _positive(unused("beta"), draw, log_density, start)
 
 
 def half_cauchy_noise(scale: float, start: float) -> Any:

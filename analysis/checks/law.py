@@ -1,0 +1,167 @@
+"""Do the data follow the law, and do they determine its parameters?"""
+
+import numpy as np
+from scipy import special
+
+from bayescurve.analysis.answers import parameters
+from bayescurve.analysis.checks.case import DECISIVE, Case, Check
+from bayescurve.analysis.checks.sampler import LEAST_ESS
+from bayescurve.analysis.formatting import listed, odds, percent, rough, to_error
+from bayescurve.analysis.validation import departure
+from bayescurve.analysis.validation.leave_one_out import noise_covariance
+from bayescurve.models.arrays import Floats
+from bayescurve.models.curves.law import Law
+from bayescurve.models.laws.descent import descend
+from bayescurve.models.laws.profile import Profile
+from bayescurve.models.noise.parts import along_x, innovations
+from bayescurve.models.spelling import option
+
+EDGE = 3.0  # in z: where a default prior ends, for practical purposes
+FOLLOWS = 0.9  # the rank correlation at which a linear parameter goes wherever an open θ goes
+REAL_WEIGHT = 0.05  # of a second mode
+
+
+def _law(case: Case) -> Law:
+    assert case.fitted.law is not None
+    return case.fitted.law
+
+
+def approximation(case: Case) -> Check | None:
+    """Resampling repeats a draw as often as its weight is large."""
+    fitted = case.fitted
+    values = [own[:, 0] for own in fitted.solution.leading.values.values()]
+    if fitted.engine.samples or not values:
+        return None
+    copies = np.unique(values[0], return_counts=True)[1]
+    effective = len(values[0]) ** 2 / np.sum(copies**2)
+    found = f"Importance sampling gave about {effective:,.0f} effective draws"
+    if effective >= min(LEAST_ESS, len(values[0]) / 10) / 2:
+        return Check("approximation", True, f"{found}.")
+    remedy = f"Use {option('engine', 'nuts')}"
+    return Check("approximation", False, f"{found}, too few to trust the intervals. {remedy}.")
+
+
+def _profile(case: Case, law: Law) -> tuple[Profile, Floats]:
+    """The rows with the noise that the fit gives each, up to a factor; and the z of the mode."""
+    fitted, rows, sigma = case.fitted, case.fitted.some_rows(5000), case.scores.noise
+    noise, priors = fitted.model.noise, law.priors()
+    if noise.tails.heavy:
+        squares = ((fitted.y - case.scores.curve) / sigma) ** 2
+        sigma = sigma / np.sqrt(noise.tails.weights(squares, fitted.solution.leading.typical[1]))
+    if fitted.rows.has_covariance:
+        sigma = noise_covariance(fitted, sigma, case.scores.variance)[:, rows]
+    known = None if noise.learns_size else 1.0
+    profile = Profile.of(law.form, priors, fitted.data.x[rows], fitted.y[rows], sigma[rows], known)  # type: ignore[arg-type]
+    mode = [own.standard(v) for own, v in zip(profile.parameters, law.likeliest, strict=True)]
+    return profile, np.array(mode, float)
+
+
+def follows_law(case: Case) -> Check | None:
+    """The law against the law with a smooth departure."""
+    fitted, law = case.fitted, _law(case)
+    if case.noise_free:
+        return Check("law", True, "The law follows the data to within rounding error.")
+    x, y = (own[fitted.some_rows(5000)] for own in (fitted.data.x, fitted.y))
+    best = parameters.named(fitted, fitted.solution.mode.point)
+    columns, roots = departure.smooth_columns(x)
+    slopes = np.nan_to_num(law.form.jacobian(x, best))
+    table = np.column_stack([y - law.form.heights(x, best), slopes, columns]).T
+    table = _profile(case, law)[0].take(0).whitened(table)
+    if (correlation := fitted.model.noise.correlation) is not None:
+        by_x, values = along_x(x, y), fitted.solution.leading.typical[1]
+        table = innovations(table[:, by_x], *correlation.memory(np.diff(x[by_x]), values, np))
+    residual, slopes, columns = np.split(table.T, [1, 1 + slopes.shape[1]], axis=1)
+    if (gain := departure.log_odds(residual[:, 0], slopes, columns, roots)) is None:
+        return None
+    if gain <= DECISIVE:
+        side = f"{odds(abs(gain))} {'for' if gain > 0 else 'against'}"
+        return Check("law", True, f"No clear departure from the law: the odds are {side} one.")
+    shown = ' The report and plot(kind="departure") show it beside a free curve.'
+    return Check(
+        "law",
+        False,
+        f"The data depart from this law, by odds of {odds(gain)}, so its parameters may not mean "
+        f"what they say and their intervals are too narrow.{shown * fitted.single_input} Try "
+        f"another law, or leave out {option('law')}.",
+    )
+
+
+def determined(case: Case) -> Check | None:
+    """By the profile likelihood (Raue and others, 2009): can θ go to the edge of its prior?
+
+    A parameter with a prior of the user's own is meant to rest on it, and is not judged.
+    """
+    law = _law(case)
+    profile, mode = _profile(case, law)
+    shares = law.form.entry.shares
+    judged = [j for j, p in enumerate(profile.parameters) if not p.meaning and p.name not in shares]
+    if not judged:
+        return None
+    drawn = parameters.draws(case.fitted)
+    z = np.transpose([own.standard(drawn[own.name]) for own in profile.parameters])
+    sides = [(j, side) for j in judged for side in (-1, 1)]
+    held = np.eye(profile.size)[[j for j, _ in sides]]
+    # From the furthest draw, a step at a time, so that the others can follow along a ridge.
+    at = np.array([z[np.argmax(side * z[:, j])] for j, side in sides])
+    edges = np.array([side * max(EDGE, side * np.median(z[:, j]) + 1) for j, side in sides])
+    for share in (1 / 3, 1 / 2, 1.0):
+        at = at + held * share * (edges[:, None] - at)
+        found = descend(profile, at[None], 0.0, moving=1 - held, tolerance=0.02, steps=12)
+        at = found.z[0]
+    least = min(
+        descend(profile, mode[None, None], 0.0, tolerance=0.02).cost.min(), found.cost.min()
+    )
+    allowed = special.ndtri(0.975) ** 2 / 2
+    if profile.variance is None:
+        spare = max(profile.spare - profile.size, 1)
+        allowed = profile.spare / 2 * np.log1p(special.stdtrit(spare, 0.975) ** 2 / spare)
+    open_: dict[str, list[str]] = {}
+    for (j, side), cost in zip(sides, found.cost[0], strict=True):
+        own = profile.parameters[j]
+        if cost < least + allowed:
+            end = own.value(np.array(side * EDGE))
+            way = "large" if end > own.value(np.array(0.0)) else "small"
+            open_.setdefault(own.name, []).append(way)
+    if not open_:
+        return Check("parameters", True, "The data bound every parameter on both sides.")
+    said = [f"{name} could be ever so {' or '.join(ways)}" for name, ways in open_.items()]
+    ranks = {name: np.argsort(np.argsort(values)) for name, values in drawn.items()}
+    along = [
+        name
+        for name in law.form.linear
+        if any(abs(np.corrcoef(ranks[name], ranks[own])[0, 1]) > FOLLOWS for own in open_)
+    ]
+    return Check(
+        "parameters",
+        False,
+        f"The data do not determine {listed([*open_, *along])}: {listed(said)} and fit about as "
+        "well, so the prior decides where the interval ends. Add readings where the curve would "
+        f"tell, or fix or bound a parameter with {option('priors')}.",
+    )
+
+
+def modes(case: Case) -> Check | None:
+    """Separate sets of parameters that each have real weight."""
+    law, variables = _law(case), case.fitted.solution.draws.variables
+    if "mode" not in variables:
+        return None
+    mode, drawn = variables["mode"].ravel(), parameters.draws(case.fitted)
+    shares = np.bincount(mode) / len(mode)
+    if len(real := [j for j in np.argsort(-shares) if shares[j] >= REAL_WEIGHT]) < 2:
+        return None
+
+    def told(j: int) -> str:
+        rows = {name: parameters.summaries(drawn[name][mode == j]) for name in law.form.theta}
+        values = [f"{name} = {to_error(v[0], v[1])} +/- {rough(v[1])}" for name, v in rows.items()]
+        return f"{listed(values)} ({percent(shares[j])})"
+
+    return Check(
+        "modes",
+        False,
+        f"The data allow {len(real)} separate answers: {'; or '.join(map(told, real[:4]))}. The "
+        "intervals span them all, so read no single estimate from them. Add readings, or choose "
+        f"one with bounds in {option('priors')}.",
+    )
+
+
+CHECKS = approximation, follows_law, determined, modes

@@ -1,0 +1,182 @@
+"""A law: a formula whose linear parameters are the weights, and whose others are θ."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.curves.curve import Curve, Term
+from bayescurve.models.errors import InputError
+from bayescurve.models.parameters import Parameter, Values
+
+# Every fit loads this file, and most have no use for these.
+if TYPE_CHECKING:
+    from bayescurve.models.laws.form import Form
+
+CELLS = 32  # of the mesh, for each rise or fall of a column through its whole range
+
+
+@dataclass(frozen=True)
+class Law(Curve):
+    """Its columns are `form.terms`. Unlike other curves, it need not have a constant one.
+
+    Attributes
+    ----------
+    text, input_names, names, fixed
+        The fields of its `Statement`.
+    prior_settings
+        Of each θ.
+    likeliest
+        The value of each θ at the mode, which shows where the curve has its detail.
+    """
+
+    text: str = ""
+    input_names: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    fixed: tuple[tuple[str, float], ...] = ()
+    prior_settings: tuple[tuple[Any, ...], ...] = field(default=(), compare=False)
+    likeliest: tuple[float, ...] = ()
+
+    name = "law"
+    saved = (*Curve.saved, "law", "inputs", "parameters", "fixed", "priors", "likeliest")
+    nested = is_offered = False
+    orders = range(1)
+
+    @cached_property
+    def form(self) -> "Form":
+        from bayescurve.models.laws.form import Statement, form_of
+
+        statement = Statement(self.text, self.input_names, self.names, self.fixed)
+        return form_of(statement, frozenset(own[1] for own in self.prior_settings))
+
+    @property
+    def inputs(self) -> int:
+        return len(self.input_names)
+
+    @property
+    def words(self) -> str:
+        return self.text
+
+    def priors(self) -> tuple[Parameter, ...]:
+        from bayescurve.models.laws.priors import KINDS
+
+        return tuple(KINDS[kind](*rest) for kind, *rest in self.prior_settings)
+
+    def describe(self) -> str:
+        entry = self.form.entry
+        return f"{self.text}: y = {entry.formula}" if entry.about else entry.formula
+
+    def spare_name(self, name: str) -> str:
+        """For a variable of our own: this name, unless the user has given it to a parameter."""
+        return self.spare_name(f"{name}_") if name in self.names else name
+
+    def named(self, weights: Floats, theta: Values) -> dict[str, Floats]:
+        """(…) of every parameter, from (…, K) weights and (…, 1) values of θ."""
+        found = {name: np.full(weights.shape[:-1], value) for name, value in self.fixed}
+        found |= {name: weights[..., j] for j, name in enumerate(self.form.linear)}
+        found |= {name: theta[name][..., 0] for name in self.form.theta}
+        return {name: found[name] for name in self.names}
+
+    @cached_property
+    def degrees(self) -> Ints:
+        return np.zeros(len(self.form.terms), np.intp)
+
+    def expression(self, u: Any, xp: Any) -> list[Any]:
+        inputs = self.form.split(self.centre + self.half_width * u)
+        return self.form.evaluate(self.form.terms, inputs, self.theta, xp)
+
+    def columns(self, x: Floats) -> Floats:
+        """From x itself: by way of u, a dose of 10⁻¹² among doses up to 1 would lose its digits."""
+        return self._stacked(self.form.terms, x, self.theta)
+
+    def scaled_slopes(self, u: Floats) -> Floats:
+        from bayescurve.models.laws.formula import derivative
+
+        slopes = tuple(derivative(term, self.input_names[0]) for term in self.form.terms)
+        return np.asarray(self._stacked(slopes, self.unscaled(u), self.theta) * self.half_width)
+
+    def _stacked(self, nodes: Any, x: Floats, theta: Mapping[str, Any]) -> Floats:
+        found = self.form.evaluate(nodes, self.form.split(x), theta)
+        shape = np.broadcast_shapes(*map(np.shape, [*found, *theta.values()]))
+        return np.moveaxis(np.array([np.broadcast_to(own, shape) for own in found]), 0, -1)
+
+    def terms(self, order: int) -> list[Term]:
+        raise InputError("a law has parameters by name, and no terms")
+
+    def _nodes(self, order: int, lower: float, upper: float) -> Floats:
+        """Those of any curve, and more wherever the likeliest columns change."""
+        x = np.linspace(self.lower, self.upper, 8193)
+        if self.lower >= 0:
+            x = np.union1d(x, np.geomspace(max(self.lower, 1e-14 * self.upper), self.upper, 1025))
+        theta = dict(zip(self.form.theta, self.likeliest, strict=True))
+        columns = np.nan_to_num(self._stacked(self.form.terms, x, theta), posinf=0, neginf=0)
+        steps = np.abs(np.diff(columns, axis=0)) / (np.ptp(columns, axis=0) + 1e-300)
+        # The root spares some nodes for the tails of a peak.
+        path = np.cumulative_sum(np.sqrt(steps.sum(axis=1)), include_initial=True)
+        change = np.cumulative_sum(steps.sum(axis=1), include_initial=True)
+        count = int(min(CELLS * change[-1], 2000)) + 2
+        nodes = [np.interp(np.linspace(0, own[-1], count), own, x) for own in (path, change)]
+        return np.concatenate([super()._nodes(order, lower, upper), *map(self.scaled, nodes)])
+
+
+@dataclass(frozen=True)
+class Tangent(Curve):
+    """A fitted law to first order in its parameters, for checks that need a linear model.
+
+    Attributes
+    ----------
+    form, values
+        The law, and all its free parameters.
+    origin, mixing
+        They turn the law and its derivatives into columns that are orthonormal over the rows.
+    """
+
+    form: Any = None
+    values: Any = None
+    origin: Any = None
+    mixing: Any = None
+
+    name = "tangent"
+    nested = is_offered = False
+    orders = range(1)
+
+    @classmethod
+    def at(cls, law: Law, values: Mapping[str, float], x: Floats) -> "Tangent":
+        table = _law_and_slopes(law.form, values, x)
+        lengths = np.linalg.norm(table, axis=0) + 1e-300
+        origin = table.mean(axis=0)
+        _, sizes, axes = np.linalg.svd((table - origin) / lengths, full_matrices=False)
+        kept = (sizes > 1e-9) | (np.arange(len(sizes)) == 0)
+        mixing = axes[kept].T / np.maximum(sizes[kept], 1e-9) / lengths[:, None] * np.sqrt(len(x))
+        return cls(law.lower, law.upper, 0, None, law.form, values, origin, mixing, theta=values)
+
+    @property
+    def inputs(self) -> int:
+        return len(self.form.statement.inputs)
+
+    @cached_property
+    def degrees(self) -> Ints:
+        return np.zeros(1 + self.mixing.shape[1], np.intp)
+
+    def prior_roots(self) -> Floats:
+        return np.eye(self.size - 1)[None]
+
+    def columns(self, x: Floats) -> Floats:
+        mixed = (_law_and_slopes(self.form, self.values, x) - self.origin) @ self.mixing
+        return np.column_stack([np.ones(len(x)), mixed])
+
+    def expression(self, u: Any, xp: Any) -> list[Any]:
+        return list(self.columns(self.unscaled(u)).T)
+
+    def scaled_slopes(self, u: Floats) -> Floats:
+        raise NotImplementedError("no check asks for a slope")
+
+    def terms(self, order: int) -> list[Term]:
+        raise NotImplementedError("no check asks for an equation")
+
+
+def _law_and_slopes(form: "Form", values: Mapping[str, float], x: Floats) -> Floats:
+    return np.nan_to_num(np.column_stack([form.heights(x, values), form.jacobian(x, values)]))

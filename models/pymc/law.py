@@ -1,0 +1,63 @@
+"""A law as an ordinary PyMC model, with each parameter under its own name."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from bayescurve.models.arrays import Floats
+from bayescurve.models.curves.law import Law
+from bayescurve.models.densities import log_normal
+from bayescurve.models.laws.profile import Profile, project
+from bayescurve.models.noise.noise import Noise
+from bayescurve.models.priors.weights import Prior
+from bayescurve.models.pymc import priors
+from bayescurve.models.pymc.model import Guide, readings, variable, variance_of
+from bayescurve.models.rows import Rows
+
+
+def build(law: Law, prior: Prior, noise: Noise, rows: Rows, guide: Guide) -> Any:
+    """The free variables are the z of each θ, and the curve along an orthonormal basis."""
+    form, own = law.form, law.priors()
+    profile = Profile.of(form, own, rows.x, rows.y, rows.sigma, noise.variance)  # type: ignore[arg-type]
+    breadth, one = np.sqrt(profile.weight_variance.item()), profile.take(0)
+    mode = np.array([p.standard(guide.values[p.name]).item() for p in one.parameters])
+    with np.errstate(all="ignore"):
+        at_mode = one.project(one.terms(mode))
+        slopes = one.residuals(mode + 1e-6 * np.eye(len(mode))) - at_mode.residual
+    widths = (1 + np.vecdot(slopes, slopes) / 1e-12 / guide.variance) ** -0.5
+    with priors.in_double_precision(), pm.Model(model=None) as model:
+        values = {
+            p.name: pm.Deterministic(p.name, p.value(_normal(f"{p.name}_z", 1.0, at, width), pt))
+            for p, at, width in zip(own, mode, widths, strict=True)
+        }
+        if form.linear:
+            # The prior stays that of the rows which were fitted, whatever x is set to later.
+            inputs = tuple(map(priors.double, one.inputs))
+            columns = [one.whitened(c) for c in form.evaluate(form.columns, inputs, values, pt)]
+            basis = project(columns, 0 * columns[0], pt)
+            along = [
+                _normal(f"{name}_along", breadth, at.item(), np.sqrt(guide.variance))
+                for name, at in zip(form.linear, at_mode.along, strict=True)
+            ]
+            weights = zip(form.linear, basis.weights(along), strict=True)
+            values |= {name: pm.Deterministic(name, w[0]) for name, w in weights}
+        x = pm.Data(law.spare_name("x"), rows.x, dims=("obs", "input")[: rows.x.ndim])
+        heights = form.evaluate((form.node,), form.split(x), values, pt)[0]
+        mean = pm.Deterministic(law.spare_name("mu"), heights, dims="obs")
+        values = {p.name: variable(p, model) for p in noise.parameters()}
+        readings(noise, rows, x, mean, variance_of(prior, noise, rows, guide), 0.0, values)
+    return model
+
+
+def _normal(name: str, sd: float, mode: Floats, width: float) -> Any:
+    """N(0, sd²), for which a sampler starts within about `width` of the posterior's `mode`."""
+    return pm.CustomDist(
+        name,
+        dist=lambda size: pm.Normal.dist(0.0, priors.double(sd), size=size),
+        logp=lambda value: log_normal((value / sd) ** 2) - np.log(sd),
+        support_point=lambda *_: priors.double(mode),
+        default_transform=priors.Standardising(mode, width),
+        class_name="Normal",
+    )
