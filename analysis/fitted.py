@@ -157,7 +157,7 @@ class Fitted:
         """Where x lies outside the data's range, or in its `gap`."""
         lower, upper = np.array(self.x_range)
         if not self.curve.nested:  # a stream states its range, which the rows need not fill
-            lower, upper = spanning(self.data.x, self.through)
+            lower, upper = np.array(spanning(self.data.x, self.through))
         beyond = outside(x, lower, upper, *(self.gap or (0.0, 0.0)))
         return np.asarray(beyond if self.single_input else beyond.any(axis=1))
 

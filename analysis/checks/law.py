@@ -4,18 +4,19 @@ import numpy as np
 from scipy import special
 
 from bayescurve.analysis.answers import parameters
-from bayescurve.analysis.checks.case import DECISIVE, Case, Check
+from bayescurve.analysis.checks.case import FALSE_ALARM, SAMPLE, Case, Check
 from bayescurve.analysis.checks.sampler import LEAST_ESS
-from bayescurve.analysis.formatting import listed, odds, percent, rough, to_error
+from bayescurve.analysis.formatting import listed, percent, rough, to_error
 from bayescurve.analysis.validation import departure
 from bayescurve.analysis.validation.leave_one_out import noise_covariance
-from bayescurve.models.arrays import Floats
+from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.curves.law import Law
 from bayescurve.models.laws.descent import descend
 from bayescurve.models.laws.profile import Profile
 from bayescurve.models.noise.parts import along_x, innovations
 from bayescurve.models.spelling import option
 
+LAW_ALARM = 0.02  # the chance that a right law fails: a wrong one is the costlier fault to miss
 EDGE = 3.0  # in z: where a default prior ends, for practical purposes
 FOLLOWS = 0.9  # the rank correlation at which a linear parameter goes wherever an open θ goes
 REAL_WEIGHT = 0.05  # of a second mode
@@ -24,6 +25,11 @@ REAL_WEIGHT = 0.05  # of a second mode
 def _law(case: Case) -> Law:
     assert case.fitted.law is not None
     return case.fitted.law
+
+
+def _rows(case: Case) -> Ints:
+    """Outliers too: they may be just where the law fails."""
+    return case.fitted.some_rows(SAMPLE)
 
 
 def approximation(case: Case) -> Check | None:
@@ -43,7 +49,7 @@ def approximation(case: Case) -> Check | None:
 
 def _profile(case: Case, law: Law) -> tuple[Profile, Floats]:
     """The rows with the noise that the fit gives each, up to a factor; and the z of the mode."""
-    fitted, rows, sigma = case.fitted, case.fitted.some_rows(5000), case.scores.noise
+    fitted, rows, sigma = case.fitted, _rows(case), case.scores.noise
     noise, priors = fitted.model.noise, law.priors()
     if noise.tails.heavy:
         squares = ((fitted.y - case.scores.curve) / sigma) ** 2
@@ -56,33 +62,63 @@ def _profile(case: Case, law: Law) -> tuple[Profile, Floats]:
     return profile, np.array(mode, float)
 
 
-def follows_law(case: Case) -> Check | None:
-    """The law against the law with a smooth departure."""
-    fitted, law = case.fitted, _law(case)
-    if case.noise_free:
-        return Check("law", True, "The law follows the data to within rounding error.")
-    x, y = (own[fitted.some_rows(5000)] for own in (fitted.data.x, fitted.y))
+def _linearised(case: Case, columns: Floats) -> tuple[Floats, Floats, Floats]:
+    """Whitened: the (N,) residuals at the mode, the (N, P) derivatives there, and more columns."""
+    fitted, law, rows = case.fitted, _law(case), _rows(case)
+    x, y = fitted.data.x[rows], fitted.y[rows]
     best = parameters.named(fitted, fitted.solution.mode.point)
-    columns, roots = departure.smooth_columns(x)
     slopes = np.nan_to_num(law.form.jacobian(x, best))
     table = np.column_stack([y - law.form.heights(x, best), slopes, columns]).T
     table = _profile(case, law)[0].take(0).whitened(table)
     if (correlation := fitted.model.noise.correlation) is not None:
         by_x, values = along_x(x, y), fitted.solution.leading.typical[1]
         table = innovations(table[:, by_x], *correlation.memory(np.diff(x[by_x]), values, np))
-    residual, slopes, columns = np.split(table.T, [1, 1 + slopes.shape[1]], axis=1)
-    if (gain := departure.log_odds(residual[:, 0], slopes, columns, roots)) is None:
+    split = 1 + slopes.shape[1]
+    return table[0], table[1:split].T, table[split:].T
+
+
+def follows_law(case: Case) -> Check | None:
+    """The law against the law with a smooth departure."""
+    fitted = case.fitted
+    if case.noise_free:
+        return Check("law", True, "The law follows the data to within rounding error.")
+    columns, roots = departure.smooth_columns(fitted.data.x[_rows(case)])
+    residual, slopes, columns = _linearised(case, columns)
+    if (chance := departure.chance(residual, slopes, columns, roots)) is None:
         return None
-    if gain <= DECISIVE:
-        side = f"{odds(abs(gain))} {'for' if gain > 0 else 'against'}"
-        return Check("law", True, f"No clear departure from the law: the odds are {side} one.")
+    found = "p < 0.001" if chance < 0.001 else f"p = {rough(chance)}"
+    if chance > LAW_ALARM:
+        return Check("law", True, f"The data show no clear departure from the law ({found}).")
     shown = ' The report and plot(kind="departure") show it beside a free curve.'
     return Check(
         "law",
         False,
-        f"The data depart from this law, by odds of {odds(gain)}, so its parameters may not mean "
+        f"The data depart from this law ({found}), so its parameters may not mean "
         f"what they say and their intervals are too narrow.{shown * fitted.single_input} Try "
         f"another law, or leave out {option('law')}.",
+    )
+
+
+def given_priors(case: Case) -> Check | None:
+    """Whether the fit would be far better without the user's own priors and bounds, by an F test."""
+    law = _law(case)
+    given = [own.name for own in law.priors() if own.meaning]
+    if not given or case.noise_free:
+        return None
+    residual, slopes, _ = _linearised(case, np.zeros((len(_rows(case)), 0)))
+    slopes = slopes / (np.linalg.norm(slopes, axis=0) + 1e-300)
+    rest = np.sum((residual - slopes @ np.linalg.lstsq(slopes, residual)[0]) ** 2)
+    if (spare := len(residual) - slopes.shape[1]) < 1:
+        return None
+    ratio = max(residual @ residual - rest, 0.0) / len(given) / (rest / spare)
+    said = f"the {'prior' if len(given) == 1 else 'priors'} given for {listed(given)}"
+    if special.fdtrc(len(given), spare, ratio) > FALSE_ALARM:
+        return Check("priors", True, f"The data agree with {said}.")
+    return Check(
+        "priors",
+        False,
+        f"The data contradict {said} (F = {rough(ratio)}), which holds the curve away from them. "
+        "Look at the units, or widen it.",
     )
 
 
@@ -164,4 +200,4 @@ def modes(case: Case) -> Check | None:
     )
 
 
-CHECKS = approximation, follows_law, determined, modes
+CHECKS = approximation, given_priors, follows_law, determined, modes

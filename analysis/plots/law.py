@@ -28,7 +28,7 @@ def pairs(review: Review, ax: Axes, prob: float) -> None:
         for column, (across, x) in enumerate(list(shown.items())[: row + 1]):
             panel = ax.inset_axes((column * step, 1 - (row + 1) * step, 0.92 * step, 0.92 * step))
             if row == column:
-                panel.hist(x, 30, tuple(ends[across]), color=BLUE, histtype="stepfilled")
+                panel.hist(x, 30, range=tuple(ends[across]), color=BLUE, histtype="stepfilled")
                 panel.set_yticks([])
             else:
                 some = slice(None, None, len(x) // MOST_DOTS + 1)

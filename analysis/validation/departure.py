@@ -7,7 +7,8 @@ derivatives. With the rest diagonalised, a departure of size τ, in units of the
     p(r | τ) ∝ Πᵢ (1 + τ²sᵢ²)^(−½) · (|r|² − Σᵢ zᵢ² τ²sᵢ²/(1 + τ²sᵢ²))^(−m/2)
 
 for m spare rows and a noise of any level. The departure is smooth in the rank of x, so that a series
-of dilutions is treated as an even grid is.
+of dilutions is treated as an even grid is. Few rows can give only modest odds however plain the
+departure, so the odds are judged by how often pure noise reaches them.
 """
 
 import numpy as np
@@ -15,10 +16,11 @@ import numpy as np
 from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.polynomial import Polynomial
 from bayescurve.models.curves.surface import Surface
-from bayescurve.models.densities import log_mean_exp
+from bayescurve.models.densities import log_sum_exp
 
 ORDER, SURFACE_ORDER = 16, 3
-SIZES = np.geomspace(0.3, 3000, 25)[:, None]  # τ, all equally likely
+SIZES = np.geomspace(0.3, 300, 10)[:, None]  # τ, all equally likely
+SIMULATIONS = 1999
 
 
 def smooth_columns(x: Floats) -> tuple[Floats, Floats]:
@@ -32,8 +34,11 @@ def smooth_columns(x: Floats) -> tuple[Floats, Floats]:
     return surface.columns(np.transpose(ranks).astype(float))[:, 1:], surface.prior_roots()
 
 
-def log_odds(residual: Floats, slopes: Floats, columns: Floats, roots: Floats) -> float | None:
-    """From whitened (N,) residuals, (N, P) derivatives and columns. None if no row is spare."""
+def chance(residual: Floats, slopes: Floats, columns: Floats, roots: Floats) -> float | None:
+    """That noise alone gives as much evidence; None if no row is spare.
+
+    The (N,) residuals, the (N, P) derivatives and the columns are all whitened.
+    """
     lengths = np.linalg.norm(slopes, axis=0) + 1e-300
     tangent, sizes, _ = np.linalg.svd(slopes / lengths, full_matrices=False)
     tangent = tangent[:, sizes > 1e-10]
@@ -41,12 +46,18 @@ def log_odds(residual: Floats, slopes: Floats, columns: Floats, roots: Floats) -
     spare, total = len(residual) - tangent.shape[1], residual @ residual
     if spare < 2 or np.linalg.norm(left) < 1e-8 * np.linalg.norm(columns):
         return None
-    q, r = np.linalg.qr(left)
+    basis, sizes, _ = np.linalg.svd(left, full_matrices=False)
+    basis = basis[:, sizes > 1e-8 * sizes[0]][:, :spare]
+    # The residuals first, and then pure noise; each as a unit vector, along that basis.
+    rng, count = np.random.default_rng(0), basis.shape[1]
+    noise = rng.standard_normal((SIMULATIONS, count))
+    squares = np.vecdot(noise, noise) + 2 * rng.standard_gamma((spare - count) / 2, SIMULATIONS)
+    along = np.vstack([residual @ basis / np.sqrt(total), noise / np.sqrt(squares)[:, None]])
     odds = []
     for root in roots:
-        axes, s, _ = np.linalg.svd(r @ root, full_matrices=False)
+        axes, s, _ = np.linalg.svd(basis.T @ left @ root, full_matrices=False)
         gain = (SIZES * s) ** 2 * len(residual) / np.sum((columns @ root) ** 2)
-        explained = (gain / (1 + gain)) @ (residual @ q @ axes) ** 2 / total
-        rest = np.maximum(1 - explained, 1e-16)
+        rest = np.maximum(1 - (along @ axes) ** 2 @ (gain / (1 + gain)).T, 1e-16)
         odds.append(-(np.log1p(gain).sum(axis=1) + spare * np.log(rest)) / 2)
-    return log_mean_exp(np.ravel(odds))
+    evidence = log_sum_exp(np.hstack(odds))
+    return float(np.mean(evidence >= evidence[0]))

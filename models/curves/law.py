@@ -16,7 +16,8 @@ from bayescurve.models.parameters import Parameter, Values
 if TYPE_CHECKING:
     from bayescurve.models.laws.form import Form
 
-CELLS = 32  # of the mesh, for each rise or fall of a column through its whole range
+CELLS = 24  # of the mesh, for each rise or fall of a column through its whole range
+MOST_CELLS = 2000
 
 
 @dataclass(frozen=True)
@@ -108,18 +109,28 @@ class Law(Curve):
 
     def _nodes(self, order: int, lower: float, upper: float) -> Floats:
         """Those of any curve, and more wherever the likeliest columns change."""
-        x = np.linspace(self.lower, self.upper, 8193)
-        if self.lower >= 0:
-            x = np.union1d(x, np.geomspace(max(self.lower, 1e-14 * self.upper), self.upper, 1025))
+        # A narrow feature lies at 0 or at the value of some parameter, so those are looked at closely.
+        near = (self.upper - self.lower) * np.geomspace(1e-14, 1, 400)
+        x = np.add.outer([0.0, *self.likeliest], np.append(near, -near)).ravel()
+        x = np.union1d(np.linspace(self.lower, self.upper, 8193), x.clip(self.lower, self.upper))
         theta = dict(zip(self.form.theta, self.likeliest, strict=True))
         columns = np.nan_to_num(self._stacked(self.form.terms, x, theta), posinf=0, neginf=0)
         steps = np.abs(np.diff(columns, axis=0)) / (np.ptp(columns, axis=0) + 1e-300)
-        # The root spares some nodes for the tails of a peak.
-        path = np.cumulative_sum(np.sqrt(steps.sum(axis=1)), include_initial=True)
         change = np.cumulative_sum(steps.sum(axis=1), include_initial=True)
-        count = int(min(CELLS * change[-1], 2000)) + 2
-        nodes = [np.interp(np.linspace(0, own[-1], count), own, x) for own in (path, change)]
-        return np.concatenate([super()._nodes(order, lower, upper), *map(self.scaled, nodes)])
+        marks = np.linspace(0, change[-1], int(min(CELLS * change[-1], MOST_CELLS)) + 2)
+        own = self.scaled(np.interp(marks, change, x)[1:-1])
+        return _graded(np.union1d(super()._nodes(order, lower, upper), own))
+
+
+def _graded(u: Floats) -> Floats:
+    """With long cells split beside short ones, so that the tail of a peak is followed too."""
+    for _ in range(40):
+        widths = np.diff(u)
+        beside = np.minimum(np.append(np.inf, widths[:-1]), np.append(widths[1:], np.inf))
+        if not (long := widths > 4 * np.maximum(beside, 1e-12)).any():
+            break
+        u = np.union1d(u, (u[:-1] + widths / 2)[long])
+    return u
 
 
 @dataclass(frozen=True)

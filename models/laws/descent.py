@@ -34,7 +34,7 @@ class Descent(NamedTuple):
 
 def cost_of(profile: Profile, z: Floats, prior: float) -> Floats:
     """(G, S) minus the log density, with the prior raised to the power `prior`: 0 or 1."""
-    cost = profile.in_blocks(lambda own, at: own.misfit(own.squares(at)), z)
+    cost = profile.in_blocks(Profile.cost, z)
     return np.where(np.isfinite(cost), cost + prior * np.vecdot(z, z) / 2, np.inf)
 
 

@@ -9,18 +9,18 @@ import numpy as np
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.errors import InputError
 from bayescurve.models.laws import mirrors, priors
-from bayescurve.models.laws.descent import Descent, descend
+from bayescurve.models.laws.descent import Descent, cost_of, descend
 from bayescurve.models.laws.form import Form, Statement, form_of
+from bayescurve.models.laws.formula import TINY
 from bayescurve.models.laws.mirrors import Swap
 from bayescurve.models.laws.priors import LawParameter
-from bayescurve.models.laws.profile import Profile
+from bayescurve.models.laws.profile import DEPENDENT, LARGEST_TERM, Profile
 from bayescurve.models.laws.scales import Scale, scales
 from bayescurve.models.laws.search import Effort, coordinate, drawing, search
 from bayescurve.models.rows import Rows
 
 SEARCHED_ROWS = 600  # of larger data, a sample is searched, and all rows polish what it found
-MOST_OPTIMA = 12
-LARGEST_TERM = 1e100
+MOST_OPTIMA, GENERIC = 12, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ def locate(
     open_ = Profile.of(form, coordinates, rows.x, rows.y, rows.sigma, None)
     open_ = replace(open_, spare=max(open_.spare, 1.0))
     found = _optima(open_, rows, sizes, rng, 0.0, effort, [asked.start])
-    swaps = mirrors.find_swaps(open_, sizes, _generic(open_, found.z[0, 0], rng))
+    swaps = mirrors.find_swaps(open_, sizes, _generic(open_, sizes, rng))
     z = mirrors.in_order(mirrors.with_usual_signs(open_, sizes, found.z), swaps)
     z = _plainest_first(z, found.cost)
     weights = open_.in_blocks(Profile.best_weights, z)
@@ -148,9 +148,19 @@ def _optima(
     return descend(profile, found.z, prior).ranked() if is_large else found
 
 
-def _generic(profile: Profile, best: Floats, rng: np.random.Generator) -> Floats:
-    """(3, D) values near the best, at which no two terms agree by chance."""
-    return best + 0.1 * rng.standard_normal((3, profile.size))
+def _generic(profile: Profile, sizes: Mapping[str, Scale], rng: np.random.Generator) -> Floats:
+    """(S, D) values that fit passably, and at which no two terms agree but by the law's own form."""
+    z, first = drawing(profile, sizes, rng)(8 * GENERIC), profile.take(np.zeros(1, np.intp))
+    z = z[np.argsort(cost_of(first, z[None], 0.0)[0])[:GENERIC]]
+    with np.errstate(all="ignore"):
+        found = first.project(first.terms(z[None]))
+    for name, column in zip(profile.form.linear, found.r, strict=True):
+        if not np.any(column[-1] ** 2 > 100 * (DEPENDENT * sum(a * a for a in column) + TINY)):
+            raise InputError(
+                f"at these x, {name} does nothing that the other parameters cannot: fix it, leave "
+                "it out, or add readings at other x"
+            )
+    return z
 
 
 def _plainest_first(z: Floats, cost: Floats) -> Floats:
@@ -186,7 +196,8 @@ def is_representable(profile: Profile, z: Floats) -> Flags:
     """(G,) whether the terms at (G, 1, D) z keep well within the range of floating-point numbers."""
     sizes = np.broadcast_arrays(*(np.abs(term).max(axis=-1) for term in profile.terms(z)))
     sizes = np.reshape(sizes, (len(sizes), -1))
-    return np.asarray(((sizes < LARGEST_TERM) & ((sizes > 1 / LARGEST_TERM) | (sizes == 0))).all(0))
+    most = LARGEST_TERM / 1e3  # a search that presses on the wall ends about there
+    return np.asarray(((sizes < most) & ((sizes > 1 / most) | (sizes == 0))).all(axis=0))
 
 
 def require_representable(profile: Profile, z: Floats) -> None:

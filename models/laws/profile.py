@@ -26,6 +26,7 @@ from bayescurve.models.priors.precisions import rounding_error
 
 BREADTH = 100.0
 DEPENDENT = 1e-24  # a column with this share of its square left is rounding, and explains nothing
+LARGEST_TERM = 1e80  # and its reciprocal is the least
 CACHE = 2**15  # numbers in an array that stays in the processor's cache
 
 
@@ -50,6 +51,11 @@ class Projection(NamedTuple):
     def log_det(self, xp: Any = np) -> Any:
         """(…) ln |R|."""
         return sum((xp.log(column[-1][..., 0]) for column in self.r), 0.0)
+
+    def log_wall(self, xp: Any = np) -> Any:
+        """(…) the prior falls away where a column is about to overflow or underflow."""
+        logs = (xp.abs(xp.log(column[-1][..., 0])) for column in self.r)
+        return -sum((xp.maximum(own - np.log(LARGEST_TERM), 0.0) ** 2 for own in logs), 0.0)
 
 
 def dot(a: Any, b: Any, xp: Any = np) -> Any:
@@ -171,9 +177,9 @@ class Profile:
         residual = self.project(self.terms(z)).residual
         return np.asarray(residual if self.size else residual + np.zeros((*z.shape[:-1], 1)))
 
-    def squares(self, z: Any, xp: Any = np) -> Any:
-        residual = self.project(self.terms(z, xp), xp).residual
-        return dot(residual, residual, xp)[..., 0] + 0 * z.sum(axis=-1)
+    def squares(self, z: Floats) -> Floats:
+        residual = self.residuals(z)
+        return np.asarray(np.vecdot(residual, residual))
 
     def misfit(self, squares: Any, xp: Any = np) -> Any:
         """−ln p(y | θ), short of `log_constant`."""
@@ -181,13 +187,19 @@ class Profile:
             return self.spare / 2 * xp.log(squares + self.floor)
         return squares / self.variance / 2
 
+    def cost(self, z: Any, xp: Any = np) -> Any:
+        """The `misfit` at z, with the wall."""
+        found = self.project(self.terms(z, xp), xp)
+        squares = dot(found.residual, found.residual, xp)[..., 0] + 0 * z.sum(axis=-1)
+        return self.misfit(squares, xp) - found.log_wall(xp)
+
     def precision(self, squares: Floats) -> Any:
         """Of a whitened row: twice the derivative of `misfit`."""
         known = self.variance
         return self.spare / (squares + self.floor) if known is None else 0 * squares + 1 / known
 
     def log_density(self, z: Any, xp: Any = np) -> Any:
-        return log_normal(z**2).sum(axis=-1) - self.misfit(self.squares(z, xp), xp)
+        return log_normal(z**2).sum(axis=-1) - self.cost(z, xp)
 
     @property
     def weight_variance(self) -> Any:

@@ -47,7 +47,7 @@ def tabulated(name: str, dist: Any) -> Tabulated:
                 ]
             )
     quantiles = TINY * np.sinh(upper)
-    if not quantiles[0] < quantiles[-1]:
+    if not -1e100 < quantiles[0] < quantiles[-1] < 1e100:
         raise InputError(f"the prior of {name} must be a proper distribution")
     ends = np.where(np.abs(ends) < 1e299, ends, [-np.inf, np.inf])
     family = getattr(op, "_print_name", (type(op).__name__,))[0]

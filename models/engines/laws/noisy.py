@@ -69,7 +69,8 @@ class Noisy:
         # The g-prior, whose density in w has the determinant of the columns.
         columns = [self.stated.whitened(term) for term in terms[: len(weights)]]
         white = self.stated.whitened(fitted)
-        of_weights = project(columns, white, xp).log_det(xp)
+        basis = project(columns, white, xp)
+        of_weights = basis.log_det(xp) + basis.log_wall(xp)
         of_weights -= dot(white, white, xp)[..., 0] / self.weight_variance / 2
         of_weights -= len(weights) / 2 * (LOG_TAU + xp.log(self.weight_variance))
         return of_y[..., 0] + of_weights + log_jacobian
