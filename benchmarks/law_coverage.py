@@ -49,7 +49,7 @@ def two_phases(rows, seed):
     return "law" in failed(bc.fit(x, y, law="decay", engine="fast"))
 
 
-def main(tables=200):
+def main(tables=300):
     trials = [trial(law, n, seed) for law in CASES for n in ROWS for seed in range(tables)]
     results = pd.DataFrame(trials)
     for by in (["law", "rows"], ["law"], ["rows"]):

@@ -11,9 +11,9 @@ from bayescurve.analysis.validation import departure
 from bayescurve.analysis.validation.leave_one_out import noise_covariance
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.curves.law import Law
-from bayescurve.models.laws.descent import descend
-from bayescurve.models.laws.profile import Profile
 from bayescurve.models.noise.parts import along_x, innovations
+from bayescurve.models.optima.descent import descend
+from bayescurve.models.optima.profile import Profile
 from bayescurve.models.spelling import option
 
 LAW_ALARM = 0.02  # the chance that a right law fails: a wrong one is the costlier fault to miss
@@ -100,7 +100,7 @@ def follows_law(case: Case) -> Check | None:
 
 
 def given_priors(case: Case) -> Check | None:
-    """Whether the fit would be far better without the user's own priors and bounds, by an F test."""
+    """Whether the fit would be far better without the user's priors and bounds, by an F test."""
     law = _law(case)
     given = [own.name for own in law.priors() if own.meaning]
     if not given or case.noise_free:
@@ -110,7 +110,7 @@ def given_priors(case: Case) -> Check | None:
     rest = np.sum((residual - slopes @ np.linalg.lstsq(slopes, residual)[0]) ** 2)
     if (spare := len(residual) - slopes.shape[1]) < 1:
         return None
-    ratio = max(residual @ residual - rest, 0.0) / len(given) / (rest / spare)
+    ratio = max(float(residual @ residual - rest), 0.0) / len(given) / (rest / spare)
     said = f"the {'prior' if len(given) == 1 else 'priors'} given for {listed(given)}"
     if special.fdtrc(len(given), spare, ratio) > FALSE_ALARM:
         return Check("priors", True, f"The data agree with {said}.")

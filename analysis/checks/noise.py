@@ -85,11 +85,11 @@ def lack_of_fit(case: Case) -> Check | None:
     )
     if ratio < LEAST_MISFIT or special.fdtrc(between, within, ratio) > FALSE_ALARM:
         return Check("lack of fit", True, f"Within chance: {found}.")
+    fault = "the law is wrong" if fitted.law else "the curve needs a higher order"
     return Check(
         "lack of fit",
         False,
-        f"T{found[1:]}. Either {'the law is wrong' if fitted.law else 'the curve needs a higher order'}, "
-        "or replicates share an error: then fit their means.",
+        f"T{found[1:]}. Either {fault}, or replicates share an error: then fit their means.",
     )
 
 

@@ -70,11 +70,9 @@ def drawing_grid(fitted: Fitted, *, margin: float = MARGIN) -> Floats:
     if scale.least:
         x = x[x >= -scale.least / 30]
     if fitted.law:  # it may have no value just beyond the data, as below a dose of 0
-        x = x[
-            (np.abs(fitted.law.given(fitted.solution.leading.values).columns(x)) < 1e100).all(
-                (0, -1) if fitted.law.parameters() else -1
-            )
-        ]
+        columns = fitted.law.given(fitted.solution.leading.values).columns
+        beyond = x[(x < lower) | (x > upper)]
+        x = np.setdiff1d(x, [at for at in beyond if not np.abs(columns(at[None])).max() < 1e100])
     if curve.transform:
         # Near 0 a transform sends a small step beyond the data very far beyond them.
         x = x[TRANSFORMS[curve.transform].allows(x)]

@@ -6,7 +6,7 @@ derivatives. With the rest diagonalised, a departure of size τ, in units of the
 
     p(r | τ) ∝ Πᵢ (1 + τ²sᵢ²)^(−½) · (|r|² − Σᵢ zᵢ² τ²sᵢ²/(1 + τ²sᵢ²))^(−m/2)
 
-for m spare rows and a noise of any level. The departure is smooth in the rank of x, so that a series
+for m spare rows and a noise of any level. The departure is smooth in the rank of x, so a series
 of dilutions is treated as an even grid is. Few rows can give only modest odds however plain the
 departure, so the odds are judged by how often pure noise reaches them.
 """

@@ -73,7 +73,7 @@ def neutral_model(fitted: Fitted) -> Model:
 
 
 def free_curve(fitted: Fitted) -> Fitted:
-    """The same rows with their curve left to the data, and their noise too unless it is Gaussian."""
+    """The same rows with their curve left to the data, and their noise unless it is Gaussian."""
     from bayescurve.models.engines.fast import Fast
     from bayescurve.models.selection import choice, large
 

@@ -26,7 +26,7 @@ from bayescurve.request.record import recorded
 from bayescurve.request.values import is_auto
 
 if TYPE_CHECKING:
-    from bayescurve.models.laws.optimum import Asked
+    from bayescurve.models.optima.optimum import Asked
 
 __all__ = ["Request", "curve_kind", "noise_kinds", "request", "seed"]
 

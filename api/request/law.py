@@ -11,7 +11,7 @@ from bayescurve.analysis.dataset import Axis
 from bayescurve.models.errors import InputError
 from bayescurve.models.laws import catalogue, formula, parsing, printing, tracing
 from bayescurve.models.laws.form import Statement, form_of
-from bayescurve.models.laws.optimum import Asked
+from bayescurve.models.optima.optimum import Asked
 from bayescurve.models.spelling import option
 
 MOST_PARAMETERS = 30

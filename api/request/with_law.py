@@ -8,9 +8,9 @@ from bayescurve.inputs.domain import require_domain
 from bayescurve.models.curves.curve import spanning
 from bayescurve.models.curves.law import Law
 from bayescurve.models.errors import InputError
-from bayescurve.models.laws.optimum import Asked
 from bayescurve.models.model import Model
 from bayescurve.models.noise.noise import Noise
+from bayescurve.models.optima.optimum import Asked
 from bayescurve.models.priors.zellner import Zellner
 from bayescurve.models.spelling import option
 from bayescurve.options import OPTIONS

@@ -6,10 +6,10 @@ import numpy as np
 
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
-from bayescurve.models.laws.descent import descend
 from bayescurve.models.laws.form import Form
-from bayescurve.models.laws.optimum import Asked, locate, require_representable
-from bayescurve.models.laws.search import THOROUGH
+from bayescurve.models.optima.descent import descend
+from bayescurve.models.optima.optimum import Asked, locate, require_representable
+from bayescurve.models.optima.search import THOROUGH
 from bayescurve.models.rows import Rows
 
 WORST_CONDITION = 1e12  # of the Jacobian with columns of length 1
@@ -64,14 +64,14 @@ def solve(asked: Asked, x: Floats, y: Floats) -> Optimum:
 
 
 def _refined(form: Form, x: Floats, y: Floats, best: Floats, asked: Asked) -> Floats:
-    """Gauss–Newton steps for as long as they shrink: a sum of squares shows only half the digits."""
+    """Gauss–Newton steps while they shrink: a sum of squares shows only half the digits."""
     names, last = form.statement.free, np.inf
     lower, upper = np.transpose([asked.bounds.get(name, (-np.inf, np.inf)) for name in names])
     trial, most = best, np.inf
     for _ in range(MOST_STEPS):
         values = dict(zip(names, trial, strict=True))
         jacobian, residual = form.jacobian(x, values), y - form.heights(x, values)
-        most = min(most, (1 + 1e-9) * (residual @ residual) + 1e-28 * (y @ y))
+        most = min(most, float((1 + 1e-9) * (residual @ residual) + 1e-28 * (y @ y)))
         if (inverse := _pseudoinverse(jacobian)) is None or not residual @ residual <= most:
             break
         step = inverse @ residual

@@ -109,7 +109,7 @@ class Law(Curve):
 
     def _nodes(self, order: int, lower: float, upper: float) -> Floats:
         """Those of any curve, and more wherever the likeliest columns change."""
-        # A narrow feature lies at 0 or at the value of some parameter, so those are looked at closely.
+        # A narrow feature lies at 0 or at the value of some parameter, so look closely there.
         near = (self.upper - self.lower) * np.geomspace(1e-14, 1, 400)
         x = np.add.outer([0.0, *self.likeliest], np.append(near, -near)).ravel()
         x = np.union1d(np.linspace(self.lower, self.upper, 8193), x.clip(self.lower, self.upper))

@@ -1,1 +1,1 @@
-"""Laws: formulas with named parameters, their default priors, and the search for their optimum."""
+"""Laws: formulas with named parameters, and default priors on the scale of the data."""

@@ -1,4 +1,4 @@
-"""A law as  y = offset(x; θ) + Σ wⱼ φⱼ(x; θ):  the weights w are the parameters that enter linearly.
+"""A law as  y = offset(x; θ) + Σ wⱼ φⱼ(x; θ):  the weights w are its linear parameters.
 
 A set of parameters is linear if the derivative by each is free of them all. Those derivatives are
 then the columns φ, and the offset is what is left where the weights are 0.

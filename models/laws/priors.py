@@ -14,7 +14,7 @@ from bayescurve.models.parameters import Parameter
 
 SIZE_DOUBT, EXPONENT_DOUBT = 3.0, 1.0  # standard deviations of a logarithm
 STEP = 0.05
-GRID = STEP * np.arange(-110, 111)  # of z, at which a prior is tabulated
+GRID: Floats = STEP * np.arange(-110, 111, dtype=np.float64)  # of z, at which a prior is tabulated
 
 
 class LawParameter(Parameter):

@@ -101,7 +101,7 @@ class _Balance:
         if op in PAIRED or op == "where":
             if op == "where":
                 self.size(args[0])
-            return self._paired(op, *args[-2:], wave=wave)
+            return self._paired(op, args[-2], args[-1], wave)
         if op in ("pow", "sqrt", "abs"):
             power = {"sqrt": 0.5, "abs": 1.0}.get(op, args[-1].value)
             if op == "pow" and args[1].op != "number":

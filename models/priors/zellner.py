@@ -6,7 +6,7 @@ from bayescurve.models.priors.weights import Prior
 
 
 class Zellner(Prior):
-    """The g-prior of `laws.profile`. It is stated on the rows, and follows the columns with θ."""
+    """The g-prior of `optima.profile`. It is stated on the rows, and follows the columns with θ."""
 
     name = "zellner"
     penalises = False

@@ -9,8 +9,8 @@ import pytensor.tensor as pt
 from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.law import Law
 from bayescurve.models.densities import log_normal
-from bayescurve.models.laws.profile import Profile, project
 from bayescurve.models.noise.noise import Noise
+from bayescurve.models.optima.profile import Profile, project
 from bayescurve.models.priors.weights import Prior
 from bayescurve.models.pymc import priors
 from bayescurve.models.pymc.model import Guide, readings, variable, variance_of

@@ -10,10 +10,10 @@ from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.engines.laws import importance, modes
 from bayescurve.models.engines.laws.importance import Proposal
 from bayescurve.models.engines.laws.solving import log_of_units, with_priors
-from bayescurve.models.laws import mirrors
-from bayescurve.models.laws.optimum import Asked, Located, is_representable, locate
-from bayescurve.models.laws.search import BRIEF
 from bayescurve.models.model import Model
+from bayescurve.models.optima import mirrors
+from bayescurve.models.optima.optimum import Asked, Located, is_representable, locate
+from bayescurve.models.optima.search import BRIEF
 from bayescurve.models.rows import Rows
 
 DRAWS, ROUNDS = 512, 8

@@ -31,7 +31,7 @@ class Proposal(NamedTuple):
 
     @classmethod
     def about(cls, share: Floats, centre: Floats, covariance: Floats, free: int) -> "Proposal":
-        """Three components along each of M modes. The first `free` coordinates have N(0, 1) priors."""
+        """Three components for each mode. The first `free` coordinates are N(0, 1) a priori."""
         sizes, axes = np.linalg.eigh(covariance)
         longest = (axes * np.sqrt(np.abs(sizes))[..., None, :])[..., -1:].sum(axis=-1)
         has_prior = np.arange(centre.shape[-1]) < free
@@ -105,7 +105,7 @@ class Weighted(NamedTuple):
 def sample(
     density: Density, proposal: Proposal, count: int, rounds: int, rng: np.random.Generator
 ) -> tuple[Weighted, Proposal]:
-    """Rounds of `count` draws, until each target has `ENOUGH`; and the proposal that they suggest."""
+    """Rounds of `count` draws, until each target has `ENOUGH`; and the last proposal."""
     proposal = Proposal(*(own.copy() for own in proposal))
     batch, _, size = proposal.centre.shape
     found = Weighted(np.empty((batch, count, size)), np.empty((batch, count)), np.empty(batch))

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bayescurve.models.arrays import Flags, Floats
-from bayescurve.models.laws.descent import Descent, cost_of
-from bayescurve.models.laws.profile import Profile
+from bayescurve.models.optima.descent import Descent, cost_of
+from bayescurve.models.optima.profile import Profile
 
 NEGLIGIBLE = 9.0  # nats of probability below the likeliest mode
 VALLEY = 1.0  # nats by which the density must dip between two modes

@@ -1,9 +1,9 @@
 """The posterior of a law under any noise, where nothing can be integrated out.
 
-Its coordinates are the z of all parameters, the level of the noise if that is learned, and one ε for
+Its coordinates are the z of all parameters, the level of the noise if that is learned, and an ε for
 each weight:  w = ŵ(θ) + s·R(θ)⁻¹ε,  where ŵ and R are those of least squares with each row weighted
 as the noise has it at the mode, and s follows the level. So the weights keep up with θ however
-curved their ridge is. That choice affects how easy the density is to sample, and not the density.
+curved their ridge is. That choice makes the posterior easier to sample, and does not change it.
 """
 
 from dataclasses import dataclass, replace
@@ -15,9 +15,9 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.densities import LOG_TAU
 from bayescurve.models.engines import newton
 from bayescurve.models.engines.likelihood import Likelihood
-from bayescurve.models.laws.descent import Descent, descend
-from bayescurve.models.laws.profile import Profile, dot, project, stacked
 from bayescurve.models.model import Model
+from bayescurve.models.optima.descent import Descent, descend
+from bayescurve.models.optima.profile import Profile, dot, project, stacked
 from bayescurve.models.parameters import Values, total_size
 from bayescurve.models.rows import Rows
 

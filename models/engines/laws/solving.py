@@ -19,16 +19,16 @@ from bayescurve.models.engines.laws import importance, modes
 from bayescurve.models.engines.laws.importance import Proposal
 from bayescurve.models.engines.laws.noisy import Noisy, settle
 from bayescurve.models.engines.laws.windows import Windowed
-from bayescurve.models.laws import mirrors
-from bayescurve.models.laws.descent import Descent
-from bayescurve.models.laws.mirrors import Swap
-from bayescurve.models.laws.optimum import Asked, locate, require_representable
-from bayescurve.models.laws.profile import CACHE, Profile
-from bayescurve.models.laws.search import Effort
 from bayescurve.models.model import Model
 from bayescurve.models.noise.noise import Noise
 from bayescurve.models.noise.parts import along_x
 from bayescurve.models.noise.resistant import apartness
+from bayescurve.models.optima import mirrors
+from bayescurve.models.optima.descent import Descent
+from bayescurve.models.optima.mirrors import Swap
+from bayescurve.models.optima.optimum import Asked, locate, require_representable
+from bayescurve.models.optima.profile import CACHE, Profile
+from bayescurve.models.optima.search import Effort
 from bayescurve.models.parameters import total_size, values_at
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.solution import Draws, Mode, Solution
@@ -36,6 +36,7 @@ from bayescurve.models.rows import Rows
 
 TRIALS, ROUNDS = 500, 12  # draws for each coordinate in a round of adaptation, and the most rounds
 WORK = 20_000_000  # draws × rows. Many rows make a posterior nearly Gaussian, and few draws enough.
+LEAST_DRAWS = 600
 APART = 2.5  # standard deviations from its neighbours, at which a row starts as an outlier
 
 
@@ -54,27 +55,12 @@ def solve(asked: Asked, model: Model, rows: Rows, engine: Engine) -> Solution:
     if noise.parameters():
         target, optima = settle(model, rows, profile, optima)
 
-    def density(_: Any, q: Floats) -> Floats:
-        found = profile.in_blocks(lambda _, at: target.log_density(at), q)
-        return np.where(mirrors.is_ordered(q, swaps), found, -np.inf)
-
-    share = normalise(modes.log_masses(optima), axis=1)[0]
-    first = Proposal.about(
-        share, optima.z, modes.covariances(optima), total_size(model.parameters())
-    )
-    count, most = engine.chains * engine.draws, max(WORK // rows.n, 400)
-    trials = min(TRIALS * max(target.size, 1), most // 2)
-    found, proposal = importance.sample(density, first, trials, ROUNDS, rng)
-    found, _ = importance.sample(
-        density,
-        proposal,
-        min(max(2 * count, trials), most) if not engine.samples else trials,
-        1,
-        rng,
-    )
+    first = _about_modes(optima, total_size(model.parameters()))
+    count = engine.chains * engine.draws
+    found = _importance_sample(profile, target, swaps, first, 0 if engine.samples else count, rng)
 
     def mode_of(q: Floats) -> Any:
-        return first.log_terms(q)[0, : len(share[0])].argmax(axis=0)
+        return first.log_terms(q)[0, : optima.cost.size].argmax(axis=0)
 
     stats, attempts = {}, 1
     if engine.samples:
@@ -86,23 +72,44 @@ def solve(asked: Asked, model: Model, rows: Rows, engine: Engine) -> Solution:
         q = found.resampled(count, rng)
     points = _points(model, profile, target, q, swaps, rng)
     variables = _variables(points, engine)
-    if len(share[0]) > 1:
+    if optima.cost.size > 1:
         variables["mode"] = mode_of(mirrors.in_order(q, swaps)).reshape(engine.chains, -1)
-    log_evidence = found.log_integral[0] + _log_constant(profile, target, rows, swaps)
+    stated = Profile.of(profile.form, (), rows.x, rows.y, rows.sigma, None)
     return Solution(
         posterior=points,
         exact=None,
         order_probs=np.ones(1),
-        log_evidence=float(log_evidence),
+        log_evidence=float(found.log_integral[0] + _log_constant(profile, target, rows, swaps)),
         scale=float(np.sqrt(np.mean(rows.y**2))) or 1.0,
-        rounding_sd=float(
-            np.sqrt(
-                Profile.of(profile.form, (), rows.x, rows.y, rows.sigma, None).floor.item() / rows.n
-            )
-        ),
+        rounding_sd=float(np.sqrt(stated.floor.item() / rows.n)),
         make_draws=partial(Draws, points, engine.chains, variables, stats, attempts),
         make_mode=partial(_mode, points, profile, target, optima),
     )
+
+
+def _about_modes(optima: Descent, free: int) -> Proposal:
+    share = normalise(modes.log_masses(optima), axis=1)[0]
+    return Proposal.about(share, optima.z, modes.covariances(optima), free)
+
+
+def _importance_sample(
+    profile: Profile,
+    target: Profile | Noisy,
+    swaps: tuple[Swap, ...],
+    first: Proposal,
+    count: int,
+    rng: np.random.Generator,
+) -> importance.Weighted:
+    """Fresh draws from the adapted proposal, enough to resample `count` from."""
+
+    def density(_: Any, q: Floats) -> Floats:
+        found = profile.in_blocks(lambda _, at: target.log_density(at), q)
+        return np.where(mirrors.is_ordered(q, swaps), found, -np.inf)
+
+    most = max(WORK // profile.y.shape[-1], LEAST_DRAWS)
+    trials = min(TRIALS * max(target.size, 1), most // 2)
+    adapted = importance.sample(density, first, trials, ROUNDS, rng)[1]
+    return importance.sample(density, adapted, min(2 * max(count, trials), most), 1, rng)[0]
 
 
 def with_priors(law: Any, profile: Profile, likeliest: Floats) -> Law:

@@ -22,7 +22,7 @@ def failed(fit):
 
 
 def on_a_grid(log_likelihood, km_prior=None):
-    """The marginal distributions of Vmax and Km, and the log evidence, with the documented priors."""
+    """The marginals of Vmax and Km, and the log evidence, with the documented priors."""
     vmax, log_km = np.linspace(60, 900, 500), np.linspace(-3.5, 1.5, 300)
     column = X / (np.exp(log_km)[:, None] + X)
     sd = 100 * np.linalg.norm(Y) / np.linalg.norm(column, axis=1)

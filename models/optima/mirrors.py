@@ -10,8 +10,8 @@ import numpy as np
 
 from bayescurve.models.arrays import Flags, Floats
 from bayescurve.models.laws import formula
-from bayescurve.models.laws.profile import Profile
 from bayescurve.models.laws.scales import Scale
+from bayescurve.models.optima.profile import Profile
 
 # Pairs of places in θ that can be exchanged all at once. The first pair sets the order.
 type Swap = tuple[tuple[int, int], ...]
@@ -86,7 +86,7 @@ def with_usual_signs(profile: Profile, scales: dict[str, Scale], z: Floats) -> F
     if not signed:
         return z
 
-    def judged(theta: Floats) -> tuple[Floats, Floats, Floats]:
+    def judged(theta: Floats) -> tuple[Floats, Any, Floats]:
         theta = np.where(is_angle, (theta + np.pi) % (2 * np.pi) - np.pi, theta)
         at = np.stack([own.standard(theta[..., j]) for j, own in enumerate(priors)], axis=-1)
         weights = profile.in_blocks(Profile.best_weights, at)

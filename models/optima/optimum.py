@@ -8,15 +8,16 @@ import numpy as np
 
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.errors import InputError
-from bayescurve.models.laws import mirrors, priors
-from bayescurve.models.laws.descent import Descent, cost_of, descend
+from bayescurve.models.laws import priors
 from bayescurve.models.laws.form import Form, Statement, form_of
 from bayescurve.models.laws.formula import TINY
-from bayescurve.models.laws.mirrors import Swap
 from bayescurve.models.laws.priors import LawParameter
-from bayescurve.models.laws.profile import DEPENDENT, LARGEST_TERM, Profile
 from bayescurve.models.laws.scales import Scale, scales
-from bayescurve.models.laws.search import Effort, coordinate, drawing, search
+from bayescurve.models.optima import mirrors
+from bayescurve.models.optima.descent import Descent, cost_of, descend
+from bayescurve.models.optima.mirrors import Swap
+from bayescurve.models.optima.profile import DEPENDENT, LARGEST_TERM, Profile
+from bayescurve.models.optima.search import Effort, coordinate, drawing, search
 from bayescurve.models.rows import Rows
 
 SEARCHED_ROWS = 600  # of larger data, a sample is searched, and all rows polish what it found
@@ -96,7 +97,7 @@ def locate(
             hints = [asked.start, {name: named[name][curves[0], 0] for name in theta}]
             optima = _optima(profile, rows, sizes, rng, prior, effort, hints)
         else:
-            # An optimum at infinity, where the data leave a parameter open, is of no use as a start.
+            # An optimum at infinity, where the data leave a parameter open, is a poor start.
             near = np.clip(np.nan_to_num(starts[:, :1]), -1.5, 1.5)
             optima = descend(profile, np.concatenate([starts, near], axis=1), prior).ranked()
         kept = _still_open(swaps, form.theta, own)
@@ -149,7 +150,7 @@ def _optima(
 
 
 def _generic(profile: Profile, sizes: Mapping[str, Scale], rng: np.random.Generator) -> Floats:
-    """(S, D) values that fit passably, and at which no two terms agree but by the law's own form."""
+    """(S, D) values that fit passably, at which no two terms agree unless they always do."""
     z, first = drawing(profile, sizes, rng)(8 * GENERIC), profile.take(np.zeros(1, np.intp))
     z = z[np.argsort(cost_of(first, z[None], 0.0)[0])[:GENERIC]]
     with np.errstate(all="ignore"):
@@ -164,7 +165,7 @@ def _generic(profile: Profile, sizes: Mapping[str, Scale], rng: np.random.Genera
 
 
 def _plainest_first(z: Floats, cost: Floats) -> Floats:
-    """Of optima that fit equally well, as the aliases of a frequency do, the least extreme leads."""
+    """Of optima that fit equally well, as aliases of a frequency do, the least extreme leads."""
     tied = cost <= cost[:, :1] + 0.01
     order = np.argsort(np.where(tied, np.vecdot(z, z).round(1), np.inf), axis=1, kind="stable")
     return np.take_along_axis(z, order[..., None], axis=1)
@@ -193,9 +194,9 @@ def _still_open(
 
 
 def is_representable(profile: Profile, z: Floats) -> Flags:
-    """(G,) whether the terms at (G, 1, D) z keep well within the range of floating-point numbers."""
-    sizes = np.broadcast_arrays(*(np.abs(term).max(axis=-1) for term in profile.terms(z)))
-    sizes = np.reshape(sizes, (len(sizes), -1))
+    """(G,) whether the terms at (G, 1, D) z keep within the range of floating-point numbers."""
+    each = np.broadcast_arrays(*(np.abs(term).max(axis=-1) for term in profile.terms(z)))
+    sizes = np.reshape(each, (len(each), -1))
     most = LARGEST_TERM / 1e3  # a search that presses on the wall ends about there
     return np.asarray(((sizes < most) & ((sizes > 1 / most) | (sizes == 0))).all(axis=0))
 

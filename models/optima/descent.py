@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayescurve.models.arrays import Floats
-from bayescurve.models.laws.profile import Profile, dot
+from bayescurve.models.optima.profile import Profile, dot
 
 DIFFERENCE = 1e-7  # the step of the finite differences in z
 DAMPINGS = np.array([0.02, 1.0, 50.0])  # that are tried in each step, as multiples of the last

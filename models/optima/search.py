@@ -12,10 +12,10 @@ import numpy as np
 from bayescurve.models.arrays import Floats
 from bayescurve.models.laws import formula, parsing, priors
 from bayescurve.models.laws.catalogue import Entry
-from bayescurve.models.laws.descent import Descent, cost_of, descend
 from bayescurve.models.laws.priors import LawParameter, OneSided, TwoSided
-from bayescurve.models.laws.profile import Profile
 from bayescurve.models.laws.scales import Scale
+from bayescurve.models.optima.descent import Descent, cost_of, descend
+from bayescurve.models.optima.profile import Profile
 
 GAIN = 0.05  # nats: a round that gains less has found nothing new
 POSITIVE = 0.75  # the share of draws above 0, as formulas are mostly written for such values
@@ -26,7 +26,7 @@ type Draw = Callable[[int], Floats]
 
 @dataclass(frozen=True)
 class Effort:
-    """For each θ, the values that are drawn and polished in a round; and the idle rounds allowed."""
+    """For each θ: the values drawn and polished in a round, and the idle rounds allowed."""
 
     draws: int = 400
     polished: int = 5
@@ -89,7 +89,7 @@ def search(
     effort: Effort,
     hints: Floats,
 ) -> Descent:
-    """The optima that were reached, the best first. (H, D) `hints` are NaN where they are silent."""
+    """The optima that were reached, the best first. (H, D) `hints` may have NaN for gaps."""
     size, batch = profile.size, len(profile.y)
     if not size:
         return descend(profile, np.zeros((batch, 1, 0)), prior)
@@ -110,18 +110,13 @@ def search(
         found = joined(found, polished(trials[None], effort.polished))
     idle = 0
     while idle < int(effort.patience * size):
-        kept = rng.random((count, size)) > rng.uniform(1, 3, (count, 1)) / size
-        kept[np.arange(count), rng.integers(size, size=count)] = False
+        # Each θ is drawn again in its own groups of trials, at times with others. Every group has
+        # a winner, or trials that change next to nothing would crowd out the rest.
+        group = np.arange(count).reshape(-1, most).T
+        kept = rng.random((count, size)) > rng.uniform(0, 2, (count, 1)) / size
+        kept[np.arange(count), np.arange(count) % size] = False
         trials = np.where(kept, found.z[:, :1], draw(count))
-        # Trials that change little would crowd out the rest, so each part has its own winner.
-        parts = np.argmin(kept + rng.random(kept.shape) / 2, axis=1)
-        cost = cost_of(profile, trials, prior)
-        groups = [
-            (parts == j) & (np.arange(count) % most // size == k)
-            for j in range(size)
-            for k in range(effort.polished)
-        ]
-        winners = np.stack([np.where(own, cost, np.inf).argmin(axis=1) for own in groups], axis=1)
+        winners = group[np.arange(most), cost_of(profile, trials, prior)[:, group].argmin(axis=-1)]
         before = found.cost[:, 0]
         found = joined(found, polished(np.take_along_axis(trials, winners[..., None], 1), most))
         idle = 0 if (found.cost[:, 0] + GAIN < before).any() else idle + 1
