@@ -12,12 +12,11 @@ from bayescurve.analysis.validation.leave_one_out import noise_covariance
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.curves.law import Law
 from bayescurve.models.noise.parts import along_x, innovations
-from bayescurve.models.optima.descent import descend
+from bayescurve.models.optima import limits
 from bayescurve.models.optima.profile import Profile
 from bayescurve.models.spelling import option
 
 LAW_ALARM = 0.02  # the chance that a right law fails: a wrong one is the costlier fault to miss
-EDGE = 3.0  # in z: where a default prior ends, for practical purposes
 FOLLOWS = 0.9  # the rank correlation at which a linear parameter goes wherever an open θ goes
 REAL_WEIGHT = 0.05  # of a second mode
 
@@ -122,45 +121,31 @@ def given_priors(case: Case) -> Check | None:
     )
 
 
-def determined(case: Case) -> Check | None:
-    """By the profile likelihood (Raue and others, 2009): can θ go to the edge of its prior?
-
-    A parameter with a prior of the user's own is meant to rest on it, and is not judged.
-    """
-    law = _law(case)
-    profile, mode = _profile(case, law)
-    shares = law.form.entry.shares
-    judged = [j for j, p in enumerate(profile.parameters) if not p.meaning and p.name not in shares]
-    if not judged:
+def open_parameters(case: Case) -> dict[str, list[str]] | None:
+    """For each θ that the data leave open: "lower", "higher" or both. None if none is judged."""
+    profile, mode = _profile(case, _law(case))
+    if not limits.judged(profile):
         return None
     drawn = parameters.draws(case.fitted)
     z = np.transpose([own.standard(drawn[own.name]) for own in profile.parameters])
-    sides = [(j, side) for j in judged for side in (-1, 1)]
-    held = np.eye(profile.size)[[j for j, _ in sides]]
-    # From the furthest draw, a step at a time, so that the others can follow along a ridge.
-    at = np.array([z[np.argmax(side * z[:, j])] for j, side in sides])
-    edges = np.array([side * max(EDGE, side * np.median(z[:, j]) + 1) for j, side in sides])
-    for share in (1 / 3, 1 / 2, 1.0):
-        at = at + held * share * (edges[:, None] - at)
-        found = descend(profile, at[None], 0.0, moving=1 - held, tolerance=0.02, steps=12)
-        at = found.z[0]
-    least = min(
-        descend(profile, mode[None, None], 0.0, tolerance=0.02).cost.min(), found.cost.min()
-    )
-    allowed = special.ndtri(0.975) ** 2 / 2
-    if profile.variance is None:
-        spare = max(profile.spare - profile.size, 1)
-        allowed = profile.spare / 2 * np.log1p(special.stdtrit(spare, 0.975) ** 2 / spare)
-    open_: dict[str, list[str]] = {}
-    for (j, side), cost in zip(sides, found.cost[0], strict=True):
-        own = profile.parameters[j]
-        if cost < least + allowed:
-            end = own.value(np.array(side * EDGE))
-            way = "large" if end > own.value(np.array(0.0)) else "small"
-            open_.setdefault(own.name, []).append(way)
+    found = {}
+    for own, sides in zip(
+        profile.parameters, limits.open_sides(profile, mode[None, None], z[None])[0], strict=True
+    ):
+        ends = own.value(np.array(limits.SIDES, float))
+        ways = np.array(["lower", "higher"])[np.argsort(ends)][sides]
+        found |= {own.name: sorted(ways.tolist(), reverse=True)} if sides.any() else {}
+    return found
+
+
+def determined(case: Case) -> Check | None:
+    """Whether the data bound each parameter on both sides."""
+    law, drawn = _law(case), parameters.draws(case.fitted)
+    if (open_ := open_parameters(case)) is None:
+        return None
     if not open_:
         return Check("parameters", True, "The data bound every parameter on both sides.")
-    said = [f"{name} could be ever so {' or '.join(ways)}" for name, ways in open_.items()]
+    said = [f"{name} could be far {' or '.join(ways)}" for name, ways in open_.items()]
     ranks = {name: np.argsort(np.argsort(values)) for name, values in drawn.items()}
     along = [
         name
@@ -170,8 +155,8 @@ def determined(case: Case) -> Check | None:
     return Check(
         "parameters",
         False,
-        f"The data do not determine {listed([*open_, *along])}: {listed(said)} and fit about as "
-        "well, so the prior decides where the interval ends. Add readings where the curve would "
+        f"The data do not determine {listed([*open_, *along])}: {listed(said)} with as good a "
+        "fit, so the prior decides where the interval ends. Add readings where the curve would "
         f"tell, or fix or bound a parameter with {option('priors')}.",
     )
 

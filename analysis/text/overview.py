@@ -157,6 +157,9 @@ class Overview:
         }
         if isinstance(self.model.curve, Law):
             facts |= {"Curve": printable(self.model.curve.describe()), "Order": ""}
+            if len(open_ := self.fitted.index[self.fitted["undetermined"] != ""]):
+                groups = f"{counted(len(open_), 'group')} ({group_names(open_)})"
+                facts["Undetermined"] = f"a parameter in {groups}: the table names it."
         return {name: text for name, text in facts.items() if text}
 
     def _checks(self) -> str:

@@ -34,7 +34,7 @@ _KINDS = {
     GROUPS: _headed(
         r"n,left_out,order,order_prob,noise_sd,log_evidence,"
         r"(x\d*_(min|max|unit|origin),)+(curve,)?(noise,)?(checks,)?"
-        r"((w\d+,w\d+_err,)*|([^,]+,[^,]+_err,[^,]+_lower,[^,]+_upper,)+)(equation,)?error"
+        r"((w\d+,w\d+_err,)*|([^,]+,[^,]+_err,[^,]+_lower,[^,]+_upper,)+undetermined,)(equation,)?error"
     ),
     PREDICTIONS: _headed(rf"(x\d*,)+{','.join(COLUMNS)},extrapolated"),
 }

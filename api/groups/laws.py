@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,7 @@ def numbers(block: Block, found: batch.Batch, y_scale: str | None) -> dict[str, 
     noise_sd = np.sqrt(np.median(found.rest[..., -1], axis=1)) * np.median(typical, axis=1)
     facts = {"order": 0, "order_prob": 1.0, "noise_sd": noise_sd}
     facts |= {"log_evidence": found.log_evidence, "noise": found.model.noise.name}
+    facts["undetermined"] = [" ".join(compress(law.form.theta, own)) for own in found.is_open]
     return facts | parameters.as_columns(law.names, table)
 
 

@@ -164,7 +164,8 @@ class Fits(Mapping[Hashable, Fit]):
 
         The columns are n, left_out, order, order_prob, noise_sd, log_evidence, x_min, x_max, curve,
         noise, checks, the coefficients of the most probable order (w0, w0_err, w1, …), equation
-        and error.
+        and error. A law has four for each parameter (ec50, ec50_err, ec50_lower, ec50_upper), and
+        names in `undetermined` those that the data leave open.
         """
         return self._table.drop(columns="cause")
 

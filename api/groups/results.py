@@ -197,6 +197,9 @@ def _row(result: Fit, asked: Request) -> dict[str, Any]:
         coefficients = coefficients[:0]  # they would not mean what those of other groups do
     row = {"n": result.n} | batches.numbers(fitted.solution, result.noise_sd, coefficients)
     if fitted.law is not None:
+        from bayescurve.analysis.checks.law import open_parameters
+
+        row["undetermined"] = " ".join(open_parameters(result._review.case) or ())
         row |= parameters.as_columns(fitted.law.names, result._review.best.coefficients)
     if fitted.single_input:
         row |= {"x_min": lower, "x_max": upper}
@@ -229,6 +232,7 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
     names += [name for name in ("x_unit", "x_origin", "curve", "noise", "checks") if name in table]
     names += [f"w{j}{suffix}" for j in range(terms) for suffix in ("", "_err")]
     names += [name + suffix for name in of_law for suffix in parameters.SUFFIXES]
+    names += ["undetermined"] * bool(of_law)
     names += ["equation"] * ("equation" in table)
     whole = dict.fromkeys(("n", "left_out", "order"), "Int64")
     return table.reindex(columns=[*names, "error", "cause"]).astype(whole | {"error": "str"})

@@ -64,9 +64,10 @@ def drawing(profile: Profile, scales: Mapping[str, Scale], rng: np.random.Genera
         if scale.places is not None:
             inside = np.quantile(scale.places, rng.random(count))
             return np.where(usual, inside, scale.places.mean() + found)
-        if scale.role in ("frequency", "period"):  # evenly, up to two rows a cycle
+        if scale.role in ("frequency", "period"):  # no faster than two rows a cycle, as aliases are
             cycles = rng.uniform(0, np.pi / np.e * rows, count)
-            return np.where(usual, scale.size * cycles ** (-1) ** (scale.role == "period"), found)
+            cycles *= np.where(usual, 1.0, 10 ** -np.abs(decades))
+            return scale.size * (cycles if scale.role == "frequency" else 1 / cycles)
         return np.asarray(found)
 
     def draw(count: int) -> Floats:

@@ -114,10 +114,12 @@ def test_several_inputs_by_their_names():
 def test_a_batch_gives_what_each_group_gives_alone():
     rng = np.random.default_rng(0)
     y = pd.DataFrame({j: responses(10.0 ** (j % 3 - 8), (-1) ** j * 1.3, rng) for j in range(6)})
-    y.iloc[3, 2], y["empty"] = np.nan, np.nan
+    y.iloc[3, 2], y["empty"], y["inactive"] = np.nan, np.nan, responses(1e3, 1, rng)
     fits = bc.fit_many(DOSES, y, law="logistic4")
     table, predicted = fits.table, fits.predict([1e-7])
     assert list(fits.failures) == ["empty"]
+    assert (table["undetermined"].iloc[:6] == "").all()
+    assert "ec50" in table.loc["inactive", "undetermined"]
     for group in range(3):
         alone = fits[group]
         for name, expected in alone.parameters.iterrows():

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.engines.laws import importance, modes
 from bayescurve.models.engines.laws.importance import Proposal
 from bayescurve.models.engines.laws.solving import log_of_units, with_priors
 from bayescurve.models.model import Model
-from bayescurve.models.optima import mirrors
+from bayescurve.models.optima import limits, mirrors
 from bayescurve.models.optima.optimum import Asked, Located, is_representable, locate
 from bayescurve.models.optima.search import BRIEF
 from bayescurve.models.rows import Rows
@@ -21,13 +21,17 @@ LEAST_EFFECTIVE = 128
 
 
 class Batch(NamedTuple):
-    """Some (g,) curves with one model: (g, S, D) draws of z, and their weights and variance."""
+    """Some (g,) curves with one model: (g, S, D) draws of z, and their weights and variance.
+
+    `is_open` (g, D) says which θ the data do not determine.
+    """
 
     curves: Ints
     model: Model
     z: Floats
     rest: Floats
     log_evidence: Floats
+    is_open: Flags
 
 
 def solve(asked: Asked, model: Model, rows: Rows, rng: np.random.Generator) -> Iterator[Batch]:
@@ -56,4 +60,5 @@ def _sampled(located: Located, model: Model, rows: Rows, rng: np.random.Generato
     evidence = found.log_integral + profile.log_constant[:, 0] + mirrors.log_orders(swaps)
     evidence += log_of_units(rows)[curves]
     model = replace(model, curve=with_priors(model.curve, profile, best.z[0, 0]))
-    return Batch(curves[sound], model, z[sound], rest[sound], evidence[sound])
+    is_open = limits.open_sides(profile, best.z, z).any(axis=-1)
+    return Batch(curves[sound], model, z[sound], rest[sound], evidence[sound], is_open[sound])
