@@ -66,7 +66,7 @@ def _linearised(case: Case, columns: Floats) -> tuple[Floats, Floats, Floats]:
     fitted, law, rows = case.fitted, _law(case), _rows(case)
     x, y = fitted.data.x[rows], fitted.y[rows]
     best = parameters.named(fitted, fitted.solution.mode.point)
-    slopes = np.nan_to_num(law.form.jacobian(x, best))
+    slopes = law.form.jacobian(x, best)
     table = np.column_stack([y - law.form.heights(x, best), slopes, columns]).T
     table = _profile(case, law)[0].take(0).whitened(table)
     if (correlation := fitted.model.noise.correlation) is not None:
@@ -129,9 +129,8 @@ def open_parameters(case: Case) -> dict[str, list[str]] | None:
     drawn = parameters.draws(case.fitted)
     z = np.transpose([own.standard(drawn[own.name]) for own in profile.parameters])
     found = {}
-    for own, sides in zip(
-        profile.parameters, limits.open_sides(profile, mode[None, None], z[None])[0], strict=True
-    ):
+    is_open = limits.open_sides(profile, mode[None, None], z[None])[0]
+    for own, sides in zip(profile.parameters, is_open, strict=True):
         ends = own.value(np.array(limits.SIDES, float))
         ways = np.array(["lower", "higher"])[np.argsort(ends)][sides]
         found |= {own.name: sorted(ways.tolist(), reverse=True)} if sides.any() else {}

@@ -96,7 +96,9 @@ class Form:
     def jacobian(self, x: Floats, values: Mapping[str, Any]) -> Floats:
         """(N, P) its derivatives there by each free parameter."""
         slopes = tuple(formula.derivative(self.node, name) for name in self.statement.free)
-        return np.column_stack(self.evaluate(slopes, self.split(x), values))
+        found = np.column_stack(self.evaluate(slopes, self.split(x), values))
+        # Where the law is only a limit, as at the logarithm of a dose of 0, some come out as 0·∞.
+        return np.nan_to_num(found, posinf=0.0, neginf=0.0)
 
 
 @lru_cache(maxsize=256)

@@ -115,7 +115,7 @@ def derivative(node: Node, by: str) -> Node:
             return make("div", make("sub", da, make("mul", node, db)), b)
         case "pow":
             of_base = make("mul", make("mul", b, da), make("pow", a, make("sub", b, ONE)))
-            return make("add", of_base, make("mul", make("mul", make("log", a), db), node))
+            return make("add", of_base, make("mul", make("mul", make("finite_log", a), db), node))
         case "minimum" | "maximum":
             slopes = (da, db) if node.op == "minimum" else (db, da)
             return make("where", make("less", a, b), *slopes)
@@ -158,7 +158,7 @@ def _apply(node: Node, args: list[Any], xp: Any) -> Any:
         return ARITHMETIC[op](*args)
     if op == "exp":
         return xp.exp(xp.minimum(a, LARGEST_EXPONENT))
-    if op == "log":
+    if op == "finite_log" or (op == "log" and xp is not np):  # PyTensor differentiates it
         return _log(a, xp)
     if op != "pow":
         return getattr(special_functions(xp) if op.startswith("erf") else xp, op)(*args)

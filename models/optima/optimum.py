@@ -138,7 +138,7 @@ def _optima(
     if not np.isfinite(found.cost[:, 0]).any():
         raise InputError(
             "the law has no finite value at some x, whatever its parameters are: look for a "
-            "logarithm, root or power of a negative number, or a division by 0"
+            "division by 0, a logarithm of 0, or a logarithm, root or power of a negative number"
         )
     if len(found.z) == 1:
         # Copies of one optimum are dropped, but not those of like cost that lie elsewhere.

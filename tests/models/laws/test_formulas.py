@@ -102,6 +102,16 @@ def test_a_mistake_is_named(keywords, message):
         bc.fit(X, np.exp(-X), **{"engine": "fast"} | keywords)
 
 
+def test_the_logarithm_of_a_zero_dose_is_a_limit_or_is_refused():
+    x = np.array([0, 0.1, 0.3, 1, 3, 10, 30])
+    y = x / (2 + x) + 0.01 * np.cos(7 * np.arange(7))
+    logged = bc.least_squares(x, y, law="top*expit(hill*(log(x) - log(K)))")
+    plain = bc.least_squares(x, y, law="top*x**hill/(K**hill + x**hill)")
+    np.testing.assert_allclose(logged.parameters, plain.parameters, rtol=1e-6)
+    with pytest.raises(bc.InputError, match="no finite value"):
+        bc.least_squares(x, y, law="a + b*log(x)")
+
+
 def test_an_origin_too_far_away_is_named():
     with pytest.raises(bc.InputError, match="nearer origin"):
         bc.fit(10 * X + 2000, np.exp(-4 * X), law="decay", engine="fast")
