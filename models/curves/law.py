@@ -32,6 +32,8 @@ class Law(Curve):
         Of each θ.
     likeliest
         The value of each θ at the mode, which shows where the curve has its detail.
+    swaps
+        The like terms that are kept in order, as in `optima.mirrors`.
     """
 
     text: str = ""
@@ -40,9 +42,10 @@ class Law(Curve):
     fixed: tuple[tuple[str, float], ...] = ()
     prior_settings: tuple[tuple[Any, ...], ...] = field(default=(), compare=False)
     likeliest: tuple[float, ...] = ()
+    swaps: tuple[Any, ...] = ()
 
     name = "law"
-    saved = (*Curve.saved, "law", "inputs", "parameters", "fixed", "priors", "likeliest")
+    saved = (*Curve.saved, "law", "inputs", "parameters", "fixed", "priors", "mode", "swaps")
     nested = is_offered = False
     orders = range(1)
 
@@ -97,7 +100,9 @@ class Law(Curve):
         from bayescurve.models.laws.formula import derivative
 
         slopes = tuple(derivative(term, self.input_names[0]) for term in self.form.terms)
-        return np.asarray(self._stacked(slopes, self.unscaled(u), self.theta) * self.half_width)
+        x = self.unscaled(u)
+        x = np.where(x == 0, 1e-30 * self.half_width, x)  # a slope at a dose of 0 is a limit
+        return np.asarray(self._stacked(slopes, x, self.theta) * self.half_width)
 
     def _stacked(self, nodes: Any, x: Floats, theta: Mapping[str, Any]) -> Floats:
         found = self.form.evaluate(nodes, self.form.split(x), theta)

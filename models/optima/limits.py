@@ -9,6 +9,7 @@ from scipy import special
 
 from bayescurve.models.arrays import Flags, Floats
 from bayescurve.models.optima.descent import descend
+from bayescurve.models.optima.mirrors import Swap, is_ordered
 from bayescurve.models.optima.profile import Profile
 
 EDGE = 3.0  # in z: where a default prior ends, for practical purposes
@@ -21,7 +22,7 @@ def judged(profile: Profile) -> list[int]:
     return [j for j, p in enumerate(profile.parameters) if not p.meaning and p.name not in shares]
 
 
-def open_sides(profile: Profile, mode: Floats, z: Floats) -> Flags:
+def open_sides(profile: Profile, mode: Floats, z: Floats, swaps: tuple[Swap, ...]) -> Flags:
     """(G, D, 2) for each θ and each of `SIDES`, from (G, 1, D) modes and (G, S, D) draws."""
     found = np.zeros((len(z), profile.size, len(SIDES)), bool)
     if not (places := judged(profile)):
@@ -37,7 +38,9 @@ def open_sides(profile: Profile, mode: Floats, z: Floats) -> Flags:
         at, cost, _ = descend(profile, start, 0.0, moving=1 - held, tolerance=0.02, steps=12)
     best = descend(profile, mode, 0.0, tolerance=0.02).cost
     least = np.minimum(best, cost.min(axis=1, keepdims=True))
-    found[:, places] = (cost < least + _allowed(profile)).reshape(len(z), -1, len(SIDES))
+    # A term that has only changed places with its like shows nothing.
+    fits = (cost < least + _allowed(profile)) & is_ordered(at, swaps)
+    found[:, places] = fits.reshape(len(z), -1, len(SIDES))
     return found
 
 

@@ -59,6 +59,6 @@ def _sampled(located: Located, model: Model, rows: Rows, rng: np.random.Generato
     rest = profile.in_blocks(lambda own, at: own.complete(at, rng), z)
     evidence = found.log_integral + profile.log_constant[:, 0] + mirrors.log_orders(swaps)
     evidence += log_of_units(rows)[curves]
-    model = replace(model, curve=with_priors(model.curve, profile, best.z[0, 0]))
-    is_open = limits.open_sides(profile, best.z, z).any(axis=-1)
+    model = replace(model, curve=with_priors(model.curve, profile, best.z[0, 0], swaps))
+    is_open = limits.open_sides(profile, best.z, z, swaps).any(axis=-1)
     return Batch(curves[sound], model, z[sound], rest[sound], evidence[sound], is_open[sound])

@@ -93,6 +93,8 @@ def settle(model: Model, rows: Rows, start: Profile, optima: Descent) -> tuple[N
     count, profile, before = total_size(model.parameters()), start, np.inf
     free, noise = np.eye(count + 1)[start.size : count + learned], np.zeros(count + 1)
 
+    no_doubt = np.zeros((1, rows.n))
+
     def heights_at(profile: Profile, z: Floats) -> Floats:
         unit = 1.0 if profile.whitening is None else profile.whitening[0, 0]
         return np.asarray(rows.y - profile.residuals(z[:, :1])[0, 0] / unit)
@@ -108,7 +110,7 @@ def settle(model: Model, rows: Rows, start: Profile, optima: Descent) -> tuple[N
 
         step, curvature = newton.maximise(log_density, len(free), 0.05)
         noise = noise + step @ free
-        variance, weight = likelihood.nearest_gaussian(heights, noise[-1], noise[:-1], None)
+        variance, weight = likelihood.nearest_gaussian(heights, noise[-1], noise[:-1], no_doubt)
         variance = np.broadcast_to(variance / weight, rows.y.shape)
         profile = Profile.of(form, priors, rows.x, rows.y, np.sqrt(variance), 1.0)
         optima = descend(profile, optima.z, 1.0).ranked()

@@ -50,7 +50,7 @@ def solve(asked: Asked, model: Model, rows: Rows, engine: Engine) -> Solution:
     ((_, profile, optima, swaps),) = locate(asked, weighted, known, Effort())
     require_representable(profile, optima.z[:, :1])
     optima = optima.take(np.flatnonzero(modes.are_separate(profile, optima)[0])[None])
-    model = replace(model, curve=with_priors(model.curve, profile, optima.z[0, 0]))
+    model = replace(model, curve=with_priors(model.curve, profile, optima.z[0, 0], swaps))
     target: Profile | Noisy = profile.take(0)
     if noise.parameters():
         target, optima = settle(model, rows, profile, optima)
@@ -112,10 +112,10 @@ def _importance_sample(
     return importance.sample(density, adapted, min(2 * max(count, trials), most), 1, rng)[0]
 
 
-def with_priors(law: Any, profile: Profile, likeliest: Floats) -> Law:
+def with_priors(law: Any, profile: Profile, likeliest: Floats, swaps: tuple[Swap, ...]) -> Law:
     settings = tuple(own.settings() for own in profile.parameters)
     theta = tuple(mirrors.theta_at(profile, likeliest).tolist())
-    found: Law = replace(law, prior_settings=settings, likeliest=theta)
+    found: Law = replace(law, prior_settings=settings, likeliest=theta, swaps=swaps)
     return found
 
 

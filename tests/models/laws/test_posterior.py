@@ -106,6 +106,14 @@ def test_a_linear_law_has_the_classical_intervals():
         assert_share(fit.idata.posterior["b"].to_numpy() < end, p)
 
 
+@pytest.mark.parametrize("law", ["a + b*x", "exp(a - x/b)"])
+def test_a_law_with_no_theta_or_no_weight_resists_an_outlier(law):
+    truth = 2 + 5 * TIMES if law == "a + b*x" else np.exp(2 - TIMES / 5)
+    y = truth + np.random.default_rng(0).normal(0, 0.1, 30) + 9.0 * (np.arange(30) == 3)
+    table = fast(TIMES, y, law, noise="robust", draws=250).parameters
+    assert (np.abs(table["estimate"] - [2, 5]) < np.minimum(3 * table["err"], 0.3)).all()
+
+
 def test_units_and_the_order_of_the_rows_change_nothing():
     one, other = fast(TIMES, DECAY, "decay"), fast(1e-6 * TIMES[::-1], 1e6 * DECAY[::-1], "decay")
     for name, unit in {"amplitude": 1e6, "tau": 1e-6, "baseline": 1e6}.items():
@@ -139,6 +147,13 @@ def test_like_terms_are_kept_in_order(noise):
     assert (fit.idata.posterior["s"] <= fit.idata.posterior["u"]).all()
     assert "modes" not in failed(fit)
     assert "parameters" in failed(fit)  # the data have one phase
+
+
+def test_a_phase_that_is_bounded_is_not_blamed_for_its_like():
+    y = DECAY - 1 + np.exp(-TIMES / 300)
+    message = failed(fast(TIMES, y, "decay2", priors={"baseline": 0}))["parameters"]
+    assert message.startswith("The data do not determine tau2")
+    assert "tau1" not in message
 
 
 def test_one_exponential_on_two_phases_departs():
