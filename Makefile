@@ -24,6 +24,7 @@ bench: setup
 	$(UV) pip install --quiet --python .venv --constraints constraints.txt --group bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/memory.py
+	$(BIN)/python benchmarks/law_speed.py
 
 setup: .venv/installed
 

@@ -12,7 +12,7 @@ def priors(fitted: Fitted, law: Law) -> list[str]:
     said = []
     for own in law.priors():
         lower, upper = np.sort(own.value(np.array([-1.96, 1.96])))
-        kind = own.meaning or ("uniform" if own.name in law.form.entry.shares else own.kind)  # type: ignore[attr-defined]
+        kind = own.meaning or own.kind.replace("tabulated", "bounded")  # type: ignore[attr-defined]
         # The ends of a narrow prior far from 0 need more digits to differ.
         digits = 2 + max(0, int(np.log10(max(abs(lower), abs(upper)) / (upper - lower))))
         said.append(f"{own.name}: {kind}, 95% from {lower:.{digits}g} to {upper:.{digits}g}")

@@ -1,7 +1,7 @@
 """The priors on a law's θ. Each maps a standard normal z to the parameter, and can map it back."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from bayescurve.models.laws.scales import Scale
 from bayescurve.models.parameters import Parameter
 
 SIZE_DOUBT, EXPONENT_DOUBT = 3.0, 1.0  # standard deviations of a logarithm
+WAVY = ("frequency", "period")
 STEP = 0.05
 GRID: Floats = STEP * np.arange(-110, 111, dtype=np.float64)  # of z, at which a prior is tabulated
 
@@ -135,24 +136,39 @@ def _line(at: Any, x: Floats, y: Floats) -> Any:
 
 
 def default(name: str, scale: Scale, entry: Entry, estimate: float) -> LawParameter:
-    """A vague prior on the scale of the data. Of the `estimate` it takes only a sign or a phase."""
+    """A vague prior on the scale of the data.
+
+    The `estimate` only chooses among mirror images: a sign, a turn of an angle, or an alias.
+    """
     if name in entry.shares:
         return Tabulated.of(name, "", special.ndtr(GRID), 0.0, 1.0)  # type: ignore[no-any-return]
     if is_one_sided(name, scale, entry):
         sign = 1.0 if name in entry.positive or estimate >= 0 else -1.0
         if name in entry.exponents:
             return OneSided(name, "", sign, EXPONENT_DOUBT)
-        return OneSided(name, "", sign * scale.size, SIZE_DOUBT)
+        prior = OneSided(name, "", sign * scale.size, SIZE_DOUBT)
+        return _without_aliases(prior, scale, estimate) if scale.role in WAVY else prior
     if scale.places is not None:
         lower, upper = float(scale.places.min()), float(scale.places.max())
         return TwoSided(name, "", (lower + upper) / 2, 1.0, unit=(upper - lower) / 2)
     if scale.role == "angle":
-        return TwoSided(name, "", 0.0, 1.0, unit=2 * np.pi)
+        lower, upper = estimate - scale.turn / 2, estimate + scale.turn / 2
+        return Tabulated.of(name, "", lower + scale.turn * special.ndtr(GRID), lower, upper)  # type: ignore[no-any-return]
     return TwoSided(name, "", 0.0, SIZE_DOUBT, unit=scale.size)
 
 
 def is_one_sided(name: str, scale: Scale, entry: Entry) -> bool:
-    return name in entry.positive + entry.exponents or (scale.one_sided and scale.places is None)
+    by_form = scale.role in WAVY or (scale.one_sided and scale.role == "size")
+    return by_form or name in entry.positive + entry.exponents
+
+
+def _without_aliases(prior: LawParameter, scale: Scale, estimate: float) -> LawParameter:
+    """Cut off at the Nyquist frequency, unless uneven rows or a hint have led beyond that."""
+    power = 1 if scale.role == "frequency" else -1
+    cycles = (abs(estimate) / scale.size) ** power
+    most = scale.most_cycles if cycles < scale.most_cycles else 1.5 * cycles
+    ends = prior.centre * np.array([0.0 if power > 0 else np.inf, most**power])
+    return replace(bounded(prior, *np.sort(ends)), meaning="")
 
 
 def bounded(prior: LawParameter, lower: float, upper: float) -> LawParameter:

@@ -29,15 +29,33 @@ class Scale:
         A "position" is subtracted from x, an "angle" is added within a sine, and a "frequency" or
         a "period" multiplies or divides x there.
     one_sided
-        Whether the law breaks down where it is 0, so that it cannot change its sign.
+        Whether the law breaks down where it is 0, or is the same for either sign.
     places
         For a position, the values among which it lies.
+    turn
+        For an angle, the shift that gives the same curve again.
+    rows
+        The distinct values of x, which limit the frequencies that can be told apart.
     """
 
     size: float = 1.0
     role: Literal["size", "position", "angle", "frequency", "period"] = "size"
     one_sided: bool = False
     places: Floats | None = None
+    turn: float = 2 * np.pi
+    rows: int = 2
+
+    @property
+    def most_cycles(self) -> float:
+        """The Nyquist frequency of evenly spaced rows, as a multiple of the natural one."""
+        return np.pi / np.e * (self.rows - 1)
+
+
+def wave_rate(node: Node, name: str) -> Node | None:
+    """The derivative by a parameter of the argument of the first sine that holds it, if any does."""
+    if node.op in WAVES and name in formula.names(node):
+        return formula.derivative(node.args[0], name)
+    return next(filter(None, (wave_rate(arg, name) for arg in node.args)), None)
 
 
 def scales(form: Form, x: Floats, size_of_y: float) -> dict[str, Scale]:
@@ -56,7 +74,7 @@ class _Balance:
 
     def __init__(self, form: Form, x: Floats) -> None:
         self.form, self.inputs = form, form.split(x)
-        self.found = dict.fromkeys(form.statement.free, Scale())
+        self.found = dict.fromkeys(form.statement.free, Scale(rows=len(np.unique(x, axis=0))))
         self.equations: list[Floats] = []
 
     def known(self, size: float) -> Floats:

@@ -3,6 +3,7 @@
 Like terms are put in rising order. A sign is positive where it can be, and a phase lies within ±π.
 """
 
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -10,7 +11,8 @@ import numpy as np
 
 from bayescurve.models.arrays import Flags, Floats
 from bayescurve.models.laws import formula
-from bayescurve.models.laws.scales import Scale
+from bayescurve.models.laws.priors import is_one_sided
+from bayescurve.models.laws.scales import Scale, wave_rate
 from bayescurve.models.optima.profile import Profile
 
 # Pairs of places in θ that can be exchanged all at once. The first pair sets the order.
@@ -32,15 +34,49 @@ def find_swaps(profile: Profile, scales: dict[str, Scale], z: Floats) -> tuple[S
         if len(pairs) > 1:
             tried.append(tuple(sorted(pairs, key=lambda p: scales[theta[p[0]]].places is None)))
     tried = [swap for swap in tried if all(priors[i].is_like(priors[j]) for i, j in swap)]
+    return tuple(swap for swap in tried if _is_symmetry(profile, z, _swapped(z, swap)))
+
+
+def with_symmetries(
+    profile: Profile, scales: dict[str, Scale], z: Floats, best: Floats
+) -> dict[str, Scale]:
+    """The scales, with what keeps a prior off the mirror images of the `best` z.
+
+    If signs can change unseen at the (S, D) trial values, the one furthest from 0 keeps its own.
+    What shifts a sine is an angle, with half a turn if that only changes the sign of a weight.
+    """
+    scales, names, theta = dict(scales), profile.form.theta, theta_at(profile, z)
+    axes, sizes = np.eye(len(names)), np.abs(theta_at(profile, best))
+    for j, name in enumerate(names):
+        rate = wave_rate(profile.form.node, name)
+        if rate is None or not set(formula.names(rate)) <= set(names) - {name}:
+            continue
+        both = np.vstack([theta, theta_at(profile, best)])
+        rates = formula.evaluate((rate,), dict(zip(names, both.T, strict=True)))[0]
+        for turn in (np.pi, 2 * np.pi):
+            shifts = np.broadcast_to(turn / np.abs(rates), len(both))
+            if _is_symmetry(profile, z, _z_at(profile, theta + shifts[:-1, None] * axes[j])):
+                scales[name] = Scale(scales[name].size, "angle", turn=float(shifts[-1]))
+                break
+    plain = [j for j, name in enumerate(names) if scales[name].role == "size"]
+    for own in (*combinations(plain, 1), *combinations(plain, 2)):
+        if any(is_one_sided(names[j], scales[names[j]], profile.form.entry) for j in own):
+            continue
+        if _is_symmetry(profile, z, _z_at(profile, theta * (1 - 2 * axes[list(own)].sum(0)))):
+            name = names[max(own, key=lambda j: sizes[j] / scales[names[j]].size)]
+            scales[name] = replace(scales[name], one_sided=True)
+    return scales
+
+
+def _is_symmetry(profile: Profile, z: Floats, image: Floats) -> bool:
     first = profile.take(np.zeros(1, np.intp))
-
-    def squares(at: Floats) -> Floats:
-        return first.in_blocks(Profile.squares, at[None])
-
+    one, other = (first.in_blocks(Profile.squares, at[None]) for at in (z, image))
     # Where two terms are all but the same, rounding can spoil the agreement.
-    return tuple(
-        swap for swap in tried if _same(squares(z), squares(_swapped(z, swap))).mean() > 0.7
-    )
+    return bool(_same(one, other).mean() > 0.7)
+
+
+def _z_at(profile: Profile, theta: Floats) -> Floats:
+    return np.stack([own.standard(theta[..., j]) for j, own in enumerate(profile.parameters)], -1)
 
 
 def _swapped(z: Floats, swap: Swap) -> Floats:
@@ -88,7 +124,7 @@ def with_usual_signs(profile: Profile, scales: dict[str, Scale], z: Floats) -> F
 
     def judged(theta: Floats) -> tuple[Floats, Any, Floats]:
         theta = np.where(is_angle, (theta + np.pi) % (2 * np.pi) - np.pi, theta)
-        at = np.stack([own.standard(theta[..., j]) for j, own in enumerate(priors)], axis=-1)
+        at = _z_at(profile, theta)
         weights = profile.in_blocks(Profile.best_weights, at)
         positives = 2 * (theta[..., ~is_angle] > 0).sum(axis=-1) + (weights > 0).sum(axis=-1)
         return at, positives, profile.in_blocks(Profile.squares, at)

@@ -12,7 +12,7 @@ from bayescurve.models.laws import priors
 from bayescurve.models.laws.form import Form, Statement, form_of
 from bayescurve.models.laws.formula import TINY
 from bayescurve.models.laws.priors import LawParameter
-from bayescurve.models.laws.scales import Scale, scales
+from bayescurve.models.laws.scales import Scale, scales, wave_rate
 from bayescurve.models.optima import mirrors
 from bayescurve.models.optima.descent import Descent, cost_of, descend
 from bayescurve.models.optima.mirrors import Swap
@@ -46,7 +46,8 @@ class Asked:
             return False
         one, other = (scales(form, x, size) for size in (1.0, 1e3))
         open_ = set(form.theta) - self.given.keys()
-        return all(np.isclose(one[name].size, other[name].size) for name in open_)
+        has_wave = any(wave_rate(form.node, name) for name in open_)
+        return not has_wave and all(np.isclose(one[name].size, other[name].size) for name in open_)
 
 
 class Located(NamedTuple):
@@ -73,7 +74,8 @@ def locate(
     open_ = Profile.of(form, coordinates, rows.x, rows.y, rows.sigma, None)
     open_ = replace(open_, spare=max(open_.spare, 1.0))
     found = _optima(open_, rows, sizes, rng, 0.0, effort, [asked.start])
-    swaps = mirrors.find_swaps(open_, sizes, _generic(open_, sizes, rng))
+    generic = _generic(open_, sizes, rng)
+    swaps = mirrors.find_swaps(open_, sizes, generic)
     z = mirrors.in_order(mirrors.with_usual_signs(open_, sizes, found.z), swaps)
     z = _plainest_first(z, found.cost)
     weights = open_.in_blocks(Profile.best_weights, z)
@@ -83,7 +85,7 @@ def locate(
         yield Located(np.arange(len(z)), open_, found._replace(z=z), swaps)
         return
 
-    theta = asked.form.theta
+    theta, sizes = asked.form.theta, mirrors.with_symmetries(open_, sizes, generic, z[0, 0])
     signs = [named[n][:, 0] < 0 for n in theta if priors.is_one_sided(n, sizes[n], form.entry)]
     kinds = np.unique([np.zeros(len(z)), *signs], axis=1, return_inverse=True)[1]
     for kind in np.unique(kinds):
@@ -180,6 +182,8 @@ def _prior(asked: Asked, name: str, scale: Scale, estimate: Any) -> LawParameter
     lower, upper = asked.bounds[name]
     if name in form_of(asked.statement).linear and np.isfinite(estimate):
         scale = Scale(max(scale.size, abs(float(estimate))))
+    elif scale.role in ("angle", *priors.WAVY):  # the bounds choose among its mirror images
+        scale = Scale(scale.size, one_sided=scale.role != "angle")
     side = estimate if lower < 0 < upper else 1.0 if lower >= 0 else -1.0
     return priors.bounded(priors.default(name, scale, entry, side), lower, upper)
 

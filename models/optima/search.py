@@ -43,14 +43,16 @@ def coordinate(name: str, scale: Scale, entry: Entry) -> LawParameter:
         return OneSided(name, "", scale.size, 1.0)
     if priors.is_one_sided(name, scale, entry):
         return TwoSided(name, "", 0.0, 1.0, unit=1e-8 * scale.size)
-    if name in entry.shares or scale.role in ("position", "angle"):
+    if scale.role == "angle":
+        return TwoSided(name, "", 0.0, 1.0, unit=scale.turn)
+    if name in entry.shares or scale.role == "position":
         return priors.default(name, scale, entry, 0.0)
     return TwoSided(name, "", 0.0, 1.0, unit=scale.size / 10)
 
 
 def drawing(profile: Profile, scales: Mapping[str, Scale], rng: np.random.Generator) -> Draw:
     """What gives (count, D) trial values of z. Any that a prior excludes is drawn from it."""
-    entry, rows = profile.form.entry, len(np.unique(profile.inputs[0]))
+    entry = profile.form.entry
 
     def values(name: str, count: int) -> Floats:
         scale, usual = scales[name], rng.random(count) < 0.85
@@ -64,8 +66,8 @@ def drawing(profile: Profile, scales: Mapping[str, Scale], rng: np.random.Genera
         if scale.places is not None:
             inside = np.quantile(scale.places, rng.random(count))
             return np.where(usual, inside, scale.places.mean() + found)
-        if scale.role in ("frequency", "period"):  # no faster than two rows a cycle, as aliases are
-            cycles = rng.uniform(0, np.pi / np.e * rows, count)
+        if scale.role in priors.WAVY:  # no faster than two rows a cycle, as aliases are
+            cycles = rng.uniform(0, scale.most_cycles, count)
             cycles *= np.where(usual, 1.0, 10 ** -np.abs(decades))
             return scale.size * (cycles if scale.role == "frequency" else 1 / cycles)
         return np.asarray(found)

@@ -149,6 +149,35 @@ def test_like_terms_are_kept_in_order(noise):
     assert "parameters" in failed(fit)  # the data have one phase
 
 
+@pytest.mark.parametrize(
+    ("law", "truth"),
+    [
+        ("c + a/(1 + exp(-k*(x - m)))", {"c": 1, "a": 3, "k": 1.5, "m": 4}),
+        ("c + a/(1 + exp(m - k*x))", {"c": 1, "a": 3, "m": 6, "k": 1.5}),
+        ("a*sin(x + phase)", {"a": 2, "phase": -2.5}),
+        ("a*cos(w*x)", {"a": 2, "w": 3}),
+        ("a*sin(2*pi*x/T + phase)", {"a": 2, "T": 3, "phase": 1}),
+    ],
+)
+def test_mirror_images_stay_out_of_the_posterior(law, truth):
+    y = eval(law, vars(np) | truth | {"x": TIMES}) + np.random.default_rng(0).normal(0, 0.1, 30)
+    fit = fast(TIMES, y, law)
+    classical = bc.least_squares(TIMES, y, law=law).parameters
+    assert (np.abs(classical["estimate"] - list(truth.values())) < 4 * classical["err"]).all()
+    for name, (estimate, err) in classical.iterrows():
+        assert np.abs(fit.idata.posterior[name] - estimate).max() < 10 * err
+
+
+@pytest.mark.parametrize("law", ["a*cos(2*pi*(x - peak)/3)", "a*cos(w*(x - peak))"])
+def test_the_place_of_a_wave_keeps_to_one_crest(law):
+    y = 2 * np.cos(2 * np.pi * (TIMES - 1) / 3) + np.random.default_rng(0).normal(0, 0.1, 30)
+    fit = fast(TIMES, y, law)
+    assert np.ptp(fit.idata.posterior["peak"].to_numpy()) < 0.2
+    assert (fit.parameters.loc["peak", "estimate"] - 1 + 0.75) % 1.5 == pytest.approx(
+        0.75, abs=0.05
+    )
+
+
 def test_a_phase_that_is_bounded_is_not_blamed_for_its_like():
     y = DECAY - 1 + np.exp(-TIMES / 300)
     message = failed(fast(TIMES, y, "decay2", priors={"baseline": 0}))["parameters"]
