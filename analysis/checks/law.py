@@ -128,7 +128,7 @@ def open_parameters(case: Case) -> dict[str, list[str]] | None:
         return None
     drawn = parameters.draws(case.fitted)
     z = np.transpose([own.standard(drawn[own.name]) for own in profile.parameters])
-    found = {}
+    found: dict[str, list[str]] = {}
     is_open = limits.open_sides(profile, mode[None, None], z[None], _law(case).swaps)[0]
     for own, sides in zip(profile.parameters, is_open, strict=True):
         ends = own.value(np.array(limits.SIDES, float))

@@ -98,7 +98,7 @@ class Form:
         slopes = tuple(formula.derivative(self.node, name) for name in self.statement.free)
         found = np.column_stack(self.evaluate(slopes, self.split(x), values))
         # Where the law is only a limit, as at the logarithm of a dose of 0, some come out as 0·∞.
-        return np.nan_to_num(found, posinf=0.0, neginf=0.0)
+        return np.asarray(np.nan_to_num(found, posinf=0.0, neginf=0.0))
 
 
 @lru_cache(maxsize=256)

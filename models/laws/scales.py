@@ -52,7 +52,7 @@ class Scale:
 
 
 def wave_rate(node: Node, name: str) -> Node | None:
-    """The derivative by a parameter of the argument of the first sine that holds it, if any does."""
+    """The derivative by a parameter of the argument of the first sine that holds it, or None."""
     if node.op in WAVES and name in formula.names(node):
         return formula.derivative(node.args[0], name)
     return next(filter(None, (wave_rate(arg, name) for arg in node.args)), None)
