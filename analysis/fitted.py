@@ -10,6 +10,7 @@ import numpy as np
 from bayescurve.analysis.dataset import Dataset
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.curves.curve import Curve, spanning
+from bayescurve.models.curves.law import Law
 from bayescurve.models.engines.engine import Engine
 from bayescurve.models.errors import InputError
 from bayescurve.models.model import Model
@@ -60,6 +61,12 @@ class Fitted:
         """That model's curve, with the median of any parameters."""
         curve = self.model.curve
         return curve.given(self.solution.leading.typical[1]) if curve.parameters() else curve
+
+    @property
+    def law(self) -> Law | None:
+        """The model's curve, if that is a law."""
+        curve = self.model.curve
+        return curve if isinstance(curve, Law) else None
 
     @cached_property
     def rows(self) -> Rows:
@@ -129,7 +136,7 @@ class Fitted:
     def detailed_grid(self, count: int) -> Floats:
         """`grid`, with more points where a learned axis is stretched or a cycle is short."""
         x, curve = self.grid(count), self.curve
-        if not curve.is_found:
+        if not (curve.is_found or (self.law and self.single_input)):
             return x
         nodes = curve.unscaled(curve.mesh(self.solution.order, -1.0, 1.0))
         return np.union1d(x, np.clip(nodes, *self.x_range))
@@ -150,7 +157,7 @@ class Fitted:
         """Where x lies outside the data's range, or in its `gap`."""
         lower, upper = np.array(self.x_range)
         if not self.curve.nested:  # a stream states its range, which the rows need not fill
-            lower, upper = spanning(self.data.x, self.through)
+            lower, upper = np.array(spanning(self.data.x, self.through))
         beyond = outside(x, lower, upper, *(self.gap or (0.0, 0.0)))
         return np.asarray(beyond if self.single_input else beyond.any(axis=1))
 

@@ -88,11 +88,11 @@ def lack_of_fit(case: Case) -> Check | None:
     )
     if ratio < LEAST_MISFIT or special.fdtrc(between, within, ratio) > FALSE_ALARM:
         return Check("lack of fit", True, f"Within chance: {found}.")
+    fault = "the law is wrong" if fitted.law else "the curve needs a higher order"
     return Check(
         "lack of fit",
         False,
-        f"T{found[1:]}. Either the curve needs a higher order, or replicates share an error: then "
-        "fit their means.",
+        f"T{found[1:]}. Either {fault}, or replicates share an error: then fit their means.",
     )
 
 
@@ -220,7 +220,7 @@ def stated_noise(case: Case) -> Check | None:
     else:
         free = (
             case.baseline
-            if model.prior.penalises
+            if model.prior.penalises or case.fitted.law
             else case.refit(replace(neutral, prior=model.prior))
         )
     if free is None:

@@ -62,13 +62,17 @@ def drawing_grid(fitted: Fitted, *, margin: float = MARGIN) -> Floats:
     even = scale.inverse(np.concatenate([start - beyond, inside, end + beyond]))
     # The bands pinch at a lone reading, and bend where the stated sigma does.
     parts = [even, np.array([lower, upper]), fitted.data.x[fitted.some_rows(60)]]
-    if curve.transform or curve.is_found:
+    if curve.transform or curve.is_found or fitted.law:
         parts.append(fitted.detailed_grid(count))
     if fitted.gap:
         parts += [np.linspace(lower, fitted.gap[0], 50), np.linspace(fitted.gap[1], upper, 50)]
     x = np.unique(np.concatenate(parts))
     if scale.least:
         x = x[x >= -scale.least / 30]
+    if fitted.law:  # it may have no value just beyond the data, as below a dose of 0
+        columns = fitted.law.given(fitted.solution.leading.values).columns
+        beyond = x[(x < lower) | (x > upper)]
+        x = np.setdiff1d(x, [at for at in beyond if not np.abs(columns(at[None])).max() < 1e100])
     if curve.transform:
         # Near 0 a transform sends a small step beyond the data very far beyond them.
         x = x[TRANSFORMS[curve.transform].allows(x)]

@@ -1,0 +1,187 @@
+"""Do the data follow the law, and do they determine its parameters?"""
+
+import numpy as np
+from scipy import special
+
+from bayescurve.analysis.answers import parameters
+from bayescurve.analysis.checks.case import FALSE_ALARM, SAMPLE, Case, Check
+from bayescurve.analysis.checks.sampler import LEAST_ESS
+from bayescurve.analysis.formatting import listed, percent, rough, to_error
+from bayescurve.analysis.validation import departure
+from bayescurve.analysis.validation.leave_one_out import noise_covariance
+from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.curves.law import Law
+from bayescurve.models.noise.parts import along_x, innovations
+from bayescurve.models.optima import limits
+from bayescurve.models.optima.profile import Profile
+from bayescurve.models.spelling import option
+
+LAW_ALARM = 0.02  # the chance that a right law fails: a wrong one is the costlier fault to miss
+FOLLOWS = 0.9  # the rank correlation at which a linear parameter goes wherever an open θ goes
+REAL_WEIGHT = 0.05  # of a second mode
+
+
+def _law(case: Case) -> Law:
+    assert case.fitted.law is not None
+    return case.fitted.law
+
+
+def _rows(case: Case) -> Ints:
+    """Outliers too: they may be just where the law fails."""
+    return case.fitted.some_rows(SAMPLE)
+
+
+def approximation(case: Case) -> Check | None:
+    """Resampling repeats a draw as often as its weight is large."""
+    fitted = case.fitted
+    values = [own[:, 0] for own in fitted.solution.leading.values.values()]
+    if fitted.engine.samples or not values:
+        return None
+    copies = np.unique(values[0], return_counts=True)[1]
+    effective = len(values[0]) ** 2 / np.sum(copies**2)
+    found = f"Importance sampling gave about {effective:,.0f} effective draws"
+    if effective >= min(LEAST_ESS, len(values[0]) / 10) / 2:
+        return Check("approximation", True, f"{found}.")
+    remedy = f"Use {option('engine', 'nuts')}"
+    return Check("approximation", False, f"{found}, too few to trust the intervals. {remedy}.")
+
+
+def _profile(case: Case, law: Law) -> tuple[Profile, Floats]:
+    """The rows with the noise that the fit gives each, up to a factor; and the z of the mode."""
+    fitted, rows, sigma = case.fitted, _rows(case), case.scores.noise
+    noise, priors = fitted.model.noise, law.priors()
+    if noise.tails.heavy:
+        squares = ((fitted.y - case.scores.curve) / sigma) ** 2
+        sigma = sigma / np.sqrt(noise.tails.weights(squares, fitted.solution.leading.typical[1]))
+    if fitted.rows.has_covariance:
+        sigma = noise_covariance(fitted, sigma, case.scores.variance)[:, rows]
+    known = None if noise.learns_size else 1.0
+    profile = Profile.of(law.form, priors, fitted.data.x[rows], fitted.y[rows], sigma[rows], known)  # type: ignore[arg-type]
+    mode = [own.standard(v) for own, v in zip(profile.parameters, law.likeliest, strict=True)]
+    return profile, np.array(mode, float)
+
+
+def _linearised(case: Case, columns: Floats) -> tuple[Floats, Floats, Floats]:
+    """Whitened: the (N,) residuals at the mode, the (N, P) derivatives there, and more columns."""
+    fitted, law, rows = case.fitted, _law(case), _rows(case)
+    x, y = fitted.data.x[rows], fitted.y[rows]
+    best = parameters.named(fitted, fitted.solution.mode.point)
+    slopes = law.form.jacobian(x, best)
+    table = np.column_stack([y - law.form.heights(x, best), slopes, columns]).T
+    table = _profile(case, law)[0].take(0).whitened(table)
+    if (correlation := fitted.model.noise.correlation) is not None:
+        by_x, values = along_x(x, y), fitted.solution.leading.typical[1]
+        table = innovations(table[:, by_x], *correlation.memory(np.diff(x[by_x]), values, np))
+    split = 1 + slopes.shape[1]
+    return table[0], table[1:split].T, table[split:].T
+
+
+def follows_law(case: Case) -> Check | None:
+    """The law against the law with a smooth departure."""
+    fitted = case.fitted
+    if case.noise_free:
+        return Check("law", True, "The law follows the data to within rounding error.")
+    columns, roots = departure.smooth_columns(fitted.data.x[_rows(case)])
+    residual, slopes, columns = _linearised(case, columns)
+    if (chance := departure.chance(residual, slopes, columns, roots)) is None:
+        return None
+    found = "p < 0.001" if chance < 0.001 else f"p = {rough(chance)}"
+    if chance > LAW_ALARM:
+        return Check("law", True, f"The data show no clear departure from the law ({found}).")
+    shown = ' The report and plot(kind="departure") show it beside a free curve.'
+    return Check(
+        "law",
+        False,
+        f"The data depart from this law ({found}), so its parameters may not mean "
+        f"what they say and their intervals are too narrow.{shown * fitted.single_input} Try "
+        f"another law, or leave out {option('law')}.",
+    )
+
+
+def given_priors(case: Case) -> Check | None:
+    """Whether the fit would be far better without the user's priors and bounds, by an F test."""
+    law = _law(case)
+    given = [own.name for own in law.priors() if own.meaning]
+    if not given or case.noise_free:
+        return None
+    residual, slopes, _ = _linearised(case, np.zeros((len(_rows(case)), 0)))
+    slopes = slopes / (np.linalg.norm(slopes, axis=0) + 1e-300)
+    rest = np.sum((residual - slopes @ np.linalg.lstsq(slopes, residual)[0]) ** 2)
+    if (spare := len(residual) - slopes.shape[1]) < 1:
+        return None
+    ratio = max(float(residual @ residual - rest), 0.0) / len(given) / (rest / spare)
+    said = f"the {'prior' if len(given) == 1 else 'priors'} given for {listed(given)}"
+    if special.fdtrc(len(given), spare, ratio) > FALSE_ALARM:
+        return Check("priors", True, f"The data agree with {said}.")
+    return Check(
+        "priors",
+        False,
+        f"The data contradict {said} (F = {rough(ratio)}), which holds the curve away from them. "
+        "Look at the units, or widen it.",
+    )
+
+
+def open_parameters(case: Case) -> dict[str, list[str]] | None:
+    """For each θ that the data leave open: "lower", "higher" or both. None if none is judged."""
+    profile, mode = _profile(case, _law(case))
+    if not limits.judged(profile):
+        return None
+    drawn = parameters.draws(case.fitted)
+    z = np.transpose([own.standard(drawn[own.name]) for own in profile.parameters])
+    found: dict[str, list[str]] = {}
+    is_open = limits.open_sides(profile, mode[None, None], z[None], _law(case).swaps)[0]
+    for own, sides in zip(profile.parameters, is_open, strict=True):
+        ends = own.value(np.array(limits.SIDES, float))
+        ways = np.array(["lower", "higher"])[np.argsort(ends)][sides]
+        found |= {own.name: sorted(ways.tolist(), reverse=True)} if sides.any() else {}
+    return found
+
+
+def determined(case: Case) -> Check | None:
+    """Whether the data bound each parameter on both sides."""
+    law, drawn = _law(case), parameters.draws(case.fitted)
+    if (open_ := open_parameters(case)) is None:
+        return None
+    if not open_:
+        return Check("parameters", True, "The data bound every parameter on both sides.")
+    said = [f"{name} could be far {' or '.join(ways)}" for name, ways in open_.items()]
+    ranks = {name: np.argsort(np.argsort(values)) for name, values in drawn.items()}
+    along = [
+        name
+        for name in law.form.linear
+        if any(abs(np.corrcoef(ranks[name], ranks[own])[0, 1]) > FOLLOWS for own in open_)
+    ]
+    return Check(
+        "parameters",
+        False,
+        f"The data do not determine {listed([*open_, *along])}: {listed(said)} with as good a "
+        "fit, so the prior decides where the interval ends. Add readings where the curve would "
+        f"tell, or fix or bound a parameter with {option('priors')}.",
+    )
+
+
+def modes(case: Case) -> Check | None:
+    """Separate sets of parameters that each have real weight."""
+    law, variables = _law(case), case.fitted.solution.draws.variables
+    if "mode" not in variables:
+        return None
+    mode, drawn = variables["mode"].ravel(), parameters.draws(case.fitted)
+    shares = np.bincount(mode) / len(mode)
+    if len(real := [j for j in np.argsort(-shares) if shares[j] >= REAL_WEIGHT]) < 2:
+        return None
+
+    def told(j: int) -> str:
+        rows = {name: parameters.summaries(drawn[name][mode == j]) for name in law.form.theta}
+        values = [f"{name} = {to_error(v[0], v[1])} +/- {rough(v[1])}" for name, v in rows.items()]
+        return f"{listed(values)} ({percent(shares[j])})"
+
+    return Check(
+        "modes",
+        False,
+        f"The data allow {len(real)} separate answers: {'; or '.join(map(told, real[:4]))}. The "
+        "intervals span them all, so read no single estimate from them. Add readings, or choose "
+        f"one with bounds in {option('priors')}.",
+    )
+
+
+CHECKS = approximation, given_priors, follows_law, determined, modes

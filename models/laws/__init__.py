@@ -1,0 +1,1 @@
+"""Laws: formulas with named parameters, and default priors on the scale of the data."""
