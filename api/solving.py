@@ -1,9 +1,13 @@
 """The one path from validated rows to a `Fit`, whichever way the rows arrived."""
 
+from dataclasses import replace
+
 from bayescurve.analysis.dataset import Dataset
 from bayescurve.analysis.fitted import Fitted
-from bayescurve.models.engines.fast import weighs_rows
+from bayescurve.models.engines.engine import Engine
+from bayescurve.models.engines.fast import Fast, weighs_rows
 from bayescurve.models.engines.task import Task
+from bayescurve.models.model import Model
 from bayescurve.models.sample import MOST_ROWS
 from bayescurve.request import Request
 from bayescurve.result import Fit
@@ -11,10 +15,7 @@ from bayescurve.result import Fit
 
 def solve(data: Dataset, asked: Request) -> Fit:
     if asked.law is not None:
-        from bayescurve.models.engines.laws import solving
-
-        solution = solving.solve(asked.law, asked.model, asked.rows, asked.engine)
-        return Fit(Fitted(data, asked.engine, solution, asked.y_scale, None, asked.record))
+        return Fit(_with_law(data, asked))
     model, rows, engine, record = asked.model, asked.rows, asked.engine, dict(asked.record)
     is_reweighted = not engine.samples and weighs_rows(model) and rows.n > MOST_ROWS
     if asked.open_curve or asked.open_noise or is_reweighted or rows.blocks is not None:
@@ -28,3 +29,28 @@ def solve(data: Dataset, asked: Request) -> Fit:
     if solution.model.order is None and not asked.open_curve:
         record["max_order"] = solution.model.curve.order
     return Fit(Fitted(data, engine, solution, asked.y_scale, odds, record, alternatives))
+
+
+def _with_law(data: Dataset, asked: Request) -> Fitted:
+    """A noise that is open is chosen about a first, Gaussian fit of the law."""
+    from bayescurve.analysis.validation.refit import likeliest_noise
+    from bayescurve.models.engines.laws.solving import solve
+    from bayescurve.models.selection.alternatives import with_noise
+
+    law, model, rows, engine = asked.law, asked.model, asked.rows, asked.engine
+    assert law is not None
+
+    def fitted(model: Model, engine: Engine, odds: float | None = None) -> Fitted:
+        solution = solve(law, model, rows, engine)
+        return Fitted(data, engine, solution, asked.y_scale, odds, asked.record)
+
+    if not asked.open_noise:
+        return fitted(model, engine)
+    first = fitted(model, engine.alike(Fast))
+    noise, odds = likeliest_noise(first, MOST_ROWS)
+    taken = set(law.statement.parameters)
+    free = (part for part in noise.departures if not taken & {p.name for p in part.parameters()})
+    model = with_noise(model, rows, *(part.name for part in free))
+    if model.noise.departures or engine.samples:
+        return fitted(model, engine, odds.get(model.noise.name))
+    return replace(first, noise_odds=odds.get(model.noise.name))

@@ -15,6 +15,7 @@ from law_cases import CASES
 import bayescurve as bc
 
 ROWS = 24
+GAUSSIAN = {"law": "logistic4", "noise": "gaussian"}  # the work that lmfit does
 
 
 def timed(job, *args):
@@ -55,8 +56,8 @@ def many(count=1000):
     x = np.repeat(case.design(ROWS // 2), 2)
     ec50, slope = 10 ** rng.uniform(-7.5, -5.5, count), rng.uniform(0.7, 2, count)
     y = case.function(x[:, None], 5, 100, ec50, slope) + rng.normal(0, case.noise, (ROWS, count))
-    bc.fit_many(x, y[:, :5], law="logistic4")
-    ours, table = timed(lambda: bc.fit_many(x, y, law="logistic4").table)
+    bc.fit_many(x, y[:, :5], **GAUSSIAN)
+    ours, table = timed(lambda: bc.fit_many(x, y, **GAUSSIAN).table)
     theirs = timed(lambda: [by_lmfit("logistic4", x, own) for own in y.T])[0]
     covered = np.mean((table["ec50_lower"] < ec50) & (ec50 < table["ec50_upper"]))
     print(f"{count} curves: {ours:.2f} s; lmfit's guess and fit {theirs:.2f} s")

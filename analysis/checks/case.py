@@ -176,10 +176,11 @@ class Case:
         So no noise is ever advised that the evidence is against.
         """
         fitted = self.fitted
-        name = None if fitted.has_open_noise else likeliest_noise(fitted)
-        return (
-            None if name in (None, "gaussian", fitted.model.noise.name) else option("noise", name)
-        )
+        if fitted.has_open_noise:
+            return None
+        noise = likeliest_noise(fitted)[0]
+        is_new = noise.departures and noise.name != fitted.model.noise.name
+        return option("noise", noise.name) if is_new else None
 
     def advice(self, remedy: str) -> str:
         """The remedy as a sentence, after a transform of x if the evidence points to one."""

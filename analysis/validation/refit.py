@@ -49,19 +49,22 @@ def with_all_weighed(fitted: Fitted) -> Fitted:
     return Fitted(data, found.engine, found.solution, fitted.y_scale)
 
 
-def likeliest_noise(fitted: Fitted) -> str | None:
-    """The name of the noise that the data would choose about this curve, if they can."""
+def likeliest_noise(fitted: Fitted, most_rows: int = NOISE_ROWS) -> tuple[Noise, dict[str, float]]:
+    """The noise that the data would choose about this curve, and the log odds of those weighed."""
     from bayescurve.models.sample import representative
     from bayescurve.models.selection import choice
 
     if fitted.rows.has_covariance or fitted.rows.x_sigma is not None:
-        return None
-    rows = representative(replace(fitted.rows, streamed=None), NOISE_ROWS)
+        return Noise(), {}
+    rows = representative(replace(fitted.rows, streamed=None), most_rows)
+    model = neutral_model(fitted)
+    if fitted.law is not None:  # an absolute sigma leaves the size of the noise no freedom
+        model = replace(model, noise=Noise(fitted.model.noise.variance))
     try:
-        (account,), _ = choice.weigh(neutral_model(fitted), rows, Freedom(False, True))
+        (account,), odds = choice.weigh(model, rows, Freedom(False, True))
     except InputError:
-        return None
-    return str(account.given.model.noise.name)
+        return Noise(), {}
+    return account.given.model.noise, odds
 
 
 def neutral_model(fitted: Fitted) -> Model:
@@ -76,11 +79,11 @@ def neutral_model(fitted: Fitted) -> Model:
 def free_curve(fitted: Fitted) -> Fitted:
     """The same rows with their curve left to the data, and their noise unless it is Gaussian."""
     from bayescurve.models.engines.fast import Fast
-    from bayescurve.models.selection import choice, large
+    from bayescurve.models.selection import large
 
     noise, rows = fitted.model.noise, fitted.rows
     model = Model(Polynomial(*fitted.x_range, USUAL_ORDER), Smooth(), Noise())
-    freedom = choice.Freedom(not rows.has_covariance, bool(noise.departures))
+    freedom = Freedom(not rows.has_covariance, bool(noise.departures))
     found = large.at_any_size(model, rows, freedom, Fast())
     return Fitted(fitted.data, found.engine, found.solution, fitted.y_scale)
 

@@ -83,7 +83,9 @@ def request(data: Dataset, keywords: Mapping[str, Any], ends: Floats | None = No
         engine = _engine(given)
         if not law.form.theta and not model.noise.parameters():
             engine = engine.alike(Fast)  # all is drawn exactly, and NUTS would have nothing to do
-        return Request(model, engine, rows, scale, False, False, None, record, law)
+        is_open = is_auto(given["noise"]) and given["beta"] is None
+        is_open = is_open and not (model.noise.parameters() or rows.has_covariance)
+        return Request(model, engine, rows, scale, False, is_open, None, record, law)
     for name in ("priors", "start"):
         if given[name] is not None:
             raise InputError(f"{option(name)} is for the parameters of a {option('law')}")

@@ -64,4 +64,4 @@ def law_model(data: Dataset, given: Mapping[str, Any]) -> tuple[Asked, Model, di
     priors |= {name: own.meaning for name, own in asked.given.items()}  # type: ignore[misc]
     record = recorded(model, data, given, None) | dict.fromkeys(EXCLUDED)
     record |= {"law": statement.text, "priors": priors or None, "start": dict(asked.start) or None}
-    return asked, model, record | {"noise": model.noise.name}
+    return asked, model, record

@@ -115,7 +115,7 @@ def test_a_batch_gives_what_each_group_gives_alone():
     rng = np.random.default_rng(0)
     y = pd.DataFrame({j: responses(10.0 ** (j % 3 - 8), (-1) ** j * 1.3, rng) for j in range(6)})
     y.iloc[3, 2], y["empty"], y["inactive"] = np.nan, np.nan, responses(1e3, 1, rng)
-    fits = bc.fit_many(DOSES, y, law="logistic4")
+    fits = bc.fit_many(DOSES, y, law="logistic4", noise="gaussian")
     table, predicted = fits.table, fits.predict([1e-7])
     assert list(fits.failures) == ["empty"]
     assert (table["undetermined"].iloc[:6] == "").all()
@@ -159,3 +159,18 @@ def test_the_list_of_laws(capsys):
     assert main(["laws"]) == 0
     shown = " ".join(capsys.readouterr().out.split())
     assert all(f"{name}: {own.about} y = {own.formula}" in shown for name, own in LAWS.items())
+
+
+def test_a_law_chooses_its_noise_but_no_noise_hides_a_wrong_law():
+    rng, x = np.random.default_rng(0), np.repeat(np.geomspace(0.01, 100, 9), 3)
+    y = 100 / (1 + x / 2) + rng.normal(0, 2, 27)
+    clean = bc.fit(x, y, law="logistic4", engine="fast")
+    table = bc.fit_many(x, (y + 60 * (np.arange(27) == 16))[:, None], law="logistic4").table
+    assert (clean.noise, table.noise[0]) == ("gaussian", "robust")
+    ec50 = clean.parameters.loc["ec50"]
+    assert abs(table.ec50[0] - ec50.estimate) < ec50.err
+    t = np.linspace(0, 10, 60)
+    y = np.exp(-3 * t) + np.exp(-t / 3) + rng.normal(0, 0.01, 60)
+    wrong = bc.fit(t, y, law="decay", engine="fast")
+    assert wrong.noise == "gaussian"
+    assert "law" in [check.name for check in wrong.checks if not check.passed]
