@@ -30,6 +30,7 @@ from bayescurve.models.rows import Rows
 MOST_ROUNDS = 30
 SETTLED = 0.05  # the change in any row's log variance at which the rounds stop
 APART = 3.0  # standard deviations from its neighbours, at which a row starts as an outlier
+WORST = 2.5  # the same from the curve, for the one worst row
 BENT = 0.25  # the leverage of a row that the curve follows closely
 STARTS = 64  # draws from the prior on the curve's parameters, of which the best is polished
 CLOSE = 0.5  # nats: after a Newton step that gains less, next to nothing is left
@@ -217,7 +218,7 @@ def without_worst(fit: GaussianFit) -> GaussianFit | None:
     """The fit with next to no weight on its worst row, if that stands out from the rest."""
     miss = np.abs(fit.whitened(fit.likelihood.y - fit.moments[0] @ fit.columns))
     miss /= np.sqrt(np.maximum(1 - fit.leverage, 0.05))
-    if miss.max() <= APART * np.median(miss) / special.ndtri(0.75):
+    if miss.max() <= WORST * np.median(miss) / special.ndtri(0.75):
         return None
     return replace(fit, weight=np.where(miss == miss.max(), 1e-3, 1.0) * fit.weight)
 

@@ -1,7 +1,7 @@
 """Save one small fit of every kind, with its answers, for later releases to open.
 
 Run it with the release that introduces a format:  python tests/api/saving/archive.py formatN.zip
-It uses public names only.
+Any further arguments name the only fits to save. It uses public names only.
 """
 
 import json
@@ -51,19 +51,22 @@ FITS = {
     "auto-jump": {"y": Y + 3 * (X > 3)},
     "auto-robust": {"engine": "nuts", "y": Y + 3 * (np.arange(24) == 9)},
     "proportional": {"engine": "fast", "order": 3, "noise": ["robust", "proportional"]},
+    "auto-peak": {"y": Y + 3 * np.exp(-(((X - 3) / 0.3) ** 2))},
+    "auto-growing": {"y": np.exp(-3 * X) * (1 + 0.1 * (Y - 2 - np.sin(X))), "engine": "fast"},
+    "rounded": {"y": Y.round(1), "engine": "fast", "max_order": 5},
+    "skewed": {"engine": "fast", "order": 3, "noise": "skewed"},
+    "law": {"engine": "fast", "law": "a*sin(k*x) + c", "priors": {"k": (0.5, 2)}},
+    "law-robust": {"engine": "fast", "law": "gaussian", "noise": "robust"},
     "dates": {"x": DATES, "order": 3},
     "durations": {"x": DATES - DATES[0], "order": 3},
     "labels": {"y": pd.Series(np.append(np.nan, Y[1:]), list(map(str, range(24)))), "order": 3},
 }
 
 
-def fits():
-    for name, options in FITS.items():
-        yield (
-            name,
-            bc.fit(**{"x": X, "y": Y, "engine": "exact", "draws": 20, "chains": 2} | options),
-        )
-    yield "stream", _streamed()
+def fits(names):
+    usual = {"x": X, "y": Y, "engine": "exact", "draws": 20, "chains": 2}
+    for name in names or [*FITS, "stream"]:
+        yield name, _streamed() if name == "stream" else bc.fit(**usual | FITS[name])
 
 
 def _streamed():
@@ -107,7 +110,7 @@ if __name__ == "__main__":
         tempfile.TemporaryDirectory() as folder,
         zipfile.ZipFile(sys.argv[1], "x", zipfile.ZIP_LZMA) as archive,
     ):
-        for name, fit in fits():
+        for name, fit in fits(sys.argv[2:]):
             fit.save(path := Path(folder, f"{name}.nc"))
             archive.write(path, path.name)
             archive.writestr(f"{name}.json", json.dumps(answers(name, bc.load(path))))
