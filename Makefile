@@ -31,7 +31,7 @@ setup: .venv/installed
 # Pin the newest versions that work together.
 constraints: $(UV)
 	$(UV) pip compile --quiet --upgrade --universal --no-header --no-annotate --all-extras \
-		--group dev pyproject.toml -o constraints.txt
+		--group dev --group bench pyproject.toml -o constraints.txt
 
 # From outside the checkout: under pyenv, .python-version would stop python3 where 3.12 is absent.
 $(UV):
