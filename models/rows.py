@@ -68,6 +68,15 @@ class Rows:
             return np.broadcast_to(1.0, self.y.shape)
         return np.sqrt(np.diag(self.sigma)) if self.has_covariance else self.sigma
 
+    @property
+    def sigma_follows_y(self) -> bool:
+        """Whether the sigmas may have been worked out from the readings, as √y is.
+
+        They then hold the readings' own noise, and y over sigma is smooth however y scatters.
+        """
+        steps = np.diff(self.sd[np.argsort(np.abs(self.y))])
+        return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
+
     def take(self, chosen: Any) -> "Rows":
         """Some rows of one curve, or some curves of a batch, to compare models on."""
         sigma, x_sigma = (None if s is None else s[chosen] for s in (self.sigma, self.x_sigma))

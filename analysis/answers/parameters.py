@@ -37,7 +37,7 @@ def summaries(values: Floats, prob: float = 0.95) -> Floats:
 def as_columns(names: tuple[str, ...], table: Floats) -> dict[str, Any]:
     """Four for each parameter, from their (…, P, 4) summaries."""
     return {
-        name + suffix: table[..., j, k]
+        name + suffix: table[..., j, k][()]
         for j, name in enumerate(names)
         for k, suffix in enumerate(SUFFIXES)
     }

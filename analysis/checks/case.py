@@ -167,7 +167,11 @@ class Case:
         fitted, rows = self.fitted, self.rows
         if not fitted.single_input or not self.independent or not self.shows_noise:
             return None
-        return contest(model, replace(fitted.rows, sigma=self.scores.noise).take(rows))
+        if fitted.rows.sigma_follows_y:
+            return None
+        # Under noise that grows with the curve, a long memory could stand in for the curve itself.
+        y = fitted.y - self.scores.curve if fitted.model.noise.size.follows_curve else fitted.y
+        return contest(model, replace(fitted.rows, y=y, sigma=self.scores.noise).take(rows))
 
     @cached_property
     def better_noise(self) -> str | None:

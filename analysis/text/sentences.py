@@ -61,7 +61,7 @@ def noise_model(review: Review) -> str:
     """The noise model and who chose it, unless it is the plain Gaussian one."""
     fitted, noise = review.fitted, review.fitted.model.noise
     parts, named = [], option("noise", noise.name)
-    described = listed([part.description for part in noise.departures])
+    described = "; it ".join(part.description for part in noise.departures)
     if described and fitted.noise_odds is None:
         parts.append(f"As {named} asks, the noise {described}.")
     elif described and fitted.noise_odds is not None:

@@ -178,7 +178,7 @@ class Prepared:
     @cached_property
     def rough_evidence(self) -> float:
         """The log evidence by importance sampling, which errs on the low side."""
-        return log_mean_exp(self.trials(300 if self.rows.n <= 200 else 64))
+        return log_mean_exp(self.trials(300 if self.rows.n <= 200 else 128))
 
 
 @serial_blas()

@@ -76,7 +76,7 @@ def smooth(pursuit: Pursuit, count: int) -> Iterator[Family]:
     """All but the plain polynomial and the features, for rows that are a sample of `count`."""
     yield from _stretched(pursuit.design)
     yield from _cycles(pursuit.design, pursuit.x, pursuit.off_trend[1] * pursuit.root, count)
-    yield from _growing(pursuit.design, pursuit.y)
+    yield from _growing(pursuit.design, pursuit.y, pursuit.root)
     yield from _jumps(pursuit.design, pursuit.x, pursuit.y)
 
 
@@ -124,8 +124,10 @@ def _jumps(design: Design, x: Floats, y: Floats) -> Iterator[Family]:
     yield Family(jump, (5,), CURVES["jump"] / len(rows))
 
 
-def _growing(design: Design, y: Floats) -> Iterator[Family]:
-    """Where y rises or falls by decades, its detail may well grow and shrink with it."""
+def _growing(design: Design, y: Floats, root: Floats) -> Iterator[Family]:
+    """Where y and its noise rise or fall by decades, its detail may well do so too."""
+    if root.min() == root.max():
+        return
     few = max(len(y) // 10, 1)
     first, last = np.median(y[:few]), np.median(y[-few:])
     if first * last <= 0 or abs(growth := np.log(last / first) / 2) < LEAST_GROWTH:

@@ -87,11 +87,11 @@ def _all_noises(
     model: Model, rows: Rows, freedom: Freedom, sizes: bool = True, gaussian: Account | None = None
 ) -> list[Account]:
     accounts = [parent := gaussian or _account(model, rows, freedom, ())]
-    if not _shows_noise(parent.best, np.max):
-        return accounts
+    # Where a curve meets every row, all that can be said is that it has bent to meet an outlier.
+    is_met = not _shows_noise(parent.best, np.max)
     while True:
         taken = {Part.kinds[name].slot for name in parent.names} | (set() if sizes else {"size"})
-        for name in NOISES:
+        for name in ["robust"] if is_met else NOISES:
             is_possible = not any({name, other} in NEVER_TOGETHER for other in parent.names)
             if is_possible and Part.kinds[name].slot not in taken and suits(name, model, rows):
                 bar = _likeliest(accounts).score
@@ -112,6 +112,8 @@ def suits(name: str, model: Model, rows: Rows) -> bool:
     """Whether these rows could show that kind of noise."""
     kind = Part.kinds[name]
     if rows.n < kind.least_rows_to_show or (kind.needs_single_x and model.curve.inputs > 1):
+        return False
+    if kind.slot == "correlation" and rows.sigma_follows_y:
         return False
     try:
         with_noise(model, rows, name)

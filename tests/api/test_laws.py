@@ -167,6 +167,7 @@ def test_a_law_chooses_its_noise_but_no_noise_hides_a_wrong_law():
     clean = bc.fit(x, y, law="logistic4", engine="fast")
     table = bc.fit_many(x, (y + 60 * (np.arange(27) == 16))[:, None], law="logistic4").table
     assert (clean.noise, table.noise[0]) == ("gaussian", "robust")
+    assert table.ec50.dtype == float
     ec50 = clean.parameters.loc["ec50"]
     assert abs(table.ec50[0] - ec50.estimate) < ec50.err
     t = np.linspace(0, 10, 60)
@@ -174,3 +175,14 @@ def test_a_law_chooses_its_noise_but_no_noise_hides_a_wrong_law():
     wrong = bc.fit(t, y, law="decay", engine="fast")
     assert wrong.noise == "gaussian"
     assert "law" in [check.name for check in wrong.checks if not check.passed]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sigmas_from_the_readings_show_no_correlation(seed):
+    x, rng = np.linspace(0, 20, 60), np.random.default_rng(seed)
+    y = rng.poisson(1000 * np.exp(-((x - 10) ** 2) / 4) + 20)
+    fit = bc.fit(x, y, law="gaussian", sigma=np.sqrt(y), engine="fast")
+    assert "correlated" not in fit.noise
+    x = np.logspace(0, 4, 20)
+    fit = bc.fit(x, 1e3 * x**-2 * rng.normal(1, 0.1, 20), law="power", engine="fast")
+    assert "autocorrelation" not in [check.name for check in fit.checks if not check.passed]

@@ -35,7 +35,7 @@ def average(members):
     data = dataset(X, Y)
     asked = [request(data, with_defaults(SAMPLING | options)) for options in CURVES]
     solutions = [own.engine.solve(Task(own.model, own.rows)) for own in asked]
-    return bc.Fit(Fitted(data, asked[0].engine, solution.average(solutions, SHARES, 0.0, 0)))
+    return bc.Fit(Fitted(data, asked[0].engine, solution.average(solutions, SHARES, 0)))
 
 
 def assert_quantiles(table, draws):
