@@ -177,8 +177,9 @@ class Prepared:
 
     @cached_property
     def rough_evidence(self) -> float:
-        """The log evidence by importance sampling, which errs on the low side."""
-        return log_mean_exp(self.trials(300 if self.rows.n <= 200 else 128))
+        """The log evidence by truncated importance sampling (Ionides, 2008), which errs low."""
+        trials = self.trials(300 if self.rows.n <= 200 else 128)
+        return log_mean_exp(np.minimum(trials, log_mean_exp(trials) + np.log(len(trials)) / 2))
 
 
 @serial_blas()

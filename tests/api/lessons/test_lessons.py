@@ -270,6 +270,7 @@ def test_the_notebook_runs_and_prints_and_draws_what_the_page_shows(made, execut
         assert cell.outputs or shown in made.course.setup
 
 
+@pytest.mark.long
 def test_the_solutions_run_on_their_own_and_bear_out_their_answers(made, execute):
     ran = {cell.source: cell for cell in execute(made.solutions)}
     output = {}

@@ -229,7 +229,7 @@ def test_the_band_follows_growing_noise(fits):
 def test_outliers_and_growing_noise_together():
     x, y = simulated.with_growing_noise(0)
     wild = np.arange(len(x)) % 20 == 0
-    fit = bc.fit(x, y + 3 * wild, noise=["varying", "robust"])
+    fit = bc.fit(x, y + 3 * wild, noise=["varying", "robust"], engine="fast")
     assert fit.noise == "robust+varying"
     assert set(np.flatnonzero(wild)) <= set(np.flatnonzero(fit.residuals.outlier))
     table = fit.predict([1 / 6, 5 / 6])
@@ -249,7 +249,7 @@ def test_correlated_noise_is_covered():
 def test_an_outlier_in_the_last_row_does_not_bend_the_curve(n, size):
     x = np.linspace(0, 1, n)
     y = x + 0.01 * (np.random.default_rng(n).standard_normal(n) + size * (x == 1))
-    fit = bc.fit(x, y)
+    fit = bc.fit(x, y, engine="fast" if n > 12 else "nuts")
     assert fit.noise == "robust"
     assert abs(fit.predict(x).estimate - x).max() < 0.03
     assert list(fit.residuals.query("outlier").index) == [n - 1]
