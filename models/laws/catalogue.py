@@ -15,11 +15,13 @@ class Entry:
     positive
         The parameters that are above 0.
     exponents
-        Those whose size is near 1 in any units, and whose sign is that of the best fit.
+        Those that have no units, and whose sign is that of the best fit.
     shares
         Those that lie between 0 and 1.
     convention
         A formula of linear parameters that is above 0. It tells a fit from its mirror image.
+    dose_response
+        The halfway dose and the slope of a law that is a step in log x.
     derived
         Other quantities that the field quotes, as formulas of the parameters.
     """
@@ -30,6 +32,7 @@ class Entry:
     exponents: tuple[str, ...] = ()
     shares: tuple[str, ...] = ()
     convention: str | None = None
+    dose_response: tuple[str, str] | None = None
     derived: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -91,6 +94,7 @@ LAWS = {
         ("ec50",),
         ("slope",),
         convention="top - bottom",
+        dose_response=("ec50", "slope"),
     ),
     "logistic5": Entry(
         "five-parameter logistic dose-response; ec50 is still the halfway dose",
@@ -98,6 +102,7 @@ LAWS = {
         ("ec50", "asymmetry"),
         ("slope", "asymmetry"),
         convention="top - bottom",
+        dose_response=("ec50", "slope"),
     ),
     "gompertz": Entry(
         "Gompertz growth",

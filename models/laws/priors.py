@@ -145,8 +145,9 @@ def default(name: str, scale: Scale, entry: Entry, estimate: float) -> LawParame
     if is_one_sided(name, scale, entry):
         sign = 1.0 if name in entry.positive or estimate >= 0 else -1.0
         if name in entry.exponents:
-            return OneSided(name, "", sign, EXPONENT_DOUBT)
-        prior = OneSided(name, "", sign * scale.size, SIZE_DOUBT)
+            size = scale.size if name in (entry.dose_response or ()) else 1.0
+            return OneSided(name, "", sign * size, EXPONENT_DOUBT)
+        prior = OneSided(name, "", sign * scale.size, min(SIZE_DOUBT, scale.log_range))
         return _without_aliases(prior, scale, estimate) if scale.role in WAVY else prior
     if scale.places is not None:
         lower, upper = float(scale.places.min()), float(scale.places.max())

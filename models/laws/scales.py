@@ -17,6 +17,7 @@ from bayescurve.models.laws.formula import Node
 
 PAIRED = ("add", "sub", "minimum", "maximum", "less", "less_equal")
 WAVES = ("sin", "cos", "tan")
+STEP_WIDTH = 3 * np.log(10)  # in log x, over which a logistic of slope 1 goes from 3% to 97%
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,8 @@ class Scale:
         For an angle, the shift that gives the same curve again.
     rows
         The distinct values of x, which limit the frequencies that can be told apart.
+    log_range
+        For a halfway dose, the range of log x.
     """
 
     size: float = 1.0
@@ -44,6 +47,7 @@ class Scale:
     places: Floats | None = None
     turn: float = 2 * np.pi
     rows: int = 2
+    log_range: float = np.inf
 
     @property
     def most_cycles(self) -> float:
@@ -66,7 +70,15 @@ def scales(form: Form, x: Floats, size_of_y: float) -> dict[str, Scale]:
     sizes = np.exp(np.linalg.lstsq(equations[:, :-1], -equations[:, -1])[0])
     # Rounded, the sizes of parameters that play the same part are the very same.
     pairs = zip(balance.found.items(), sizes, strict=True)
-    return {name: replace(scale, size=float(f"{size:.9g}")) for (name, scale), size in pairs}
+    found = {name: replace(scale, size=float(f"{size:.9g}")) for (name, scale), size in pairs}
+    if form.entry.dose_response and len(doses := np.unique(x[x > 0])) > 1:
+        # Doses are chosen to span the step, so a narrow series speaks of a steep one close by.
+        (halfway, slope), span = form.entry.dose_response, float(np.ptp(np.log(doses)))
+        if halfway in found:
+            found[halfway] = replace(found[halfway], log_range=span)
+        if slope in found:
+            found[slope] = replace(found[slope], size=max(1.0, STEP_WIDTH / span))
+    return found
 
 
 class _Balance:
