@@ -75,17 +75,20 @@ def locate(
     open_ = replace(open_, spare=max(open_.spare, 1.0))
     found = _optima(open_, rows, sizes, rng, 0.0, effort, [asked.start])
     generic = _generic(open_, sizes, rng)
-    swaps = mirrors.find_swaps(open_, sizes, generic)
-    z = mirrors.in_order(mirrors.with_usual_signs(open_, sizes, found.z), swaps)
+    swaps, turns = mirrors.find_swaps(open_, sizes, generic), mirrors.find_turns(open_, generic)
+    z = mirrors.in_order(mirrors.with_usual_signs(open_, sizes, turns, found.z), swaps)
     z = _plainest_first(z, found.cost)
-    weights = open_.in_blocks(Profile.best_weights, z)
-    values = np.concatenate([mirrors.theta_at(open_, z), weights], axis=-1)
-    named = dict(zip(form.theta + form.linear, np.moveaxis(values, -1, 0), strict=True))
+    medians = {name: float(own.value(np.zeros(()))) for name, own in asked.given.items()}
+    if wishes := mirrors.Wishes(asked.bounds, {**medians, **asked.start}, sizes):
+        z = mirrors.as_wished(open_, wishes, turns, swaps, z)
+        z = found._replace(z=z).take(mirrors.wished_first(open_, wishes, z, found.cost)).z
+        swaps = mirrors.ordered_as(z[0, 0], swaps)
+    named = mirrors.named(open_, z)
     if not (asked.bounds or asked.given or prior):
         yield Located(np.arange(len(z)), open_, found._replace(z=z), swaps)
         return
 
-    theta, sizes = asked.form.theta, mirrors.with_symmetries(open_, sizes, generic, z[0, 0])
+    theta, sizes = asked.form.theta, mirrors.with_symmetries(open_, sizes, turns, generic, z[0, 0])
     signs = [named[n][:, 0] < 0 for n in theta if priors.is_one_sided(n, sizes[n], form.entry)]
     kinds = np.unique([np.zeros(len(z)), *signs], axis=1, return_inverse=True)[1]
     for kind in np.unique(kinds):
@@ -98,11 +101,15 @@ def locate(
         if asked.bounds or asked.given:
             hints = [asked.start, {name: named[name][curves[0], 0] for name in theta}]
             optima = _optima(profile, rows, sizes, rng, prior, effort, hints)
+            misfit = cost_of(profile, optima.z, 0.0)
+            optima = optima.take(mirrors.wished_first(profile, wishes, optima.z, misfit))
         else:
             # An optimum at infinity, where the data leave a parameter open, is a poor start.
             near = np.clip(np.nan_to_num(starts[:, :1]), -1.5, 1.5)
             optima = descend(profile, np.concatenate([starts, near], axis=1), prior).ranked()
         kept = _still_open(swaps, form.theta, own)
+        if wishes:  # under a prior below 0, z falls as the value rises
+            kept = mirrors.ordered_as(starts[0, 0], kept)
         yield Located(curves, profile, optima._replace(z=mirrors.in_order(optima.z, kept)), kept)
 
 
@@ -168,7 +175,7 @@ def _generic(profile: Profile, sizes: Mapping[str, Scale], rng: np.random.Genera
 
 def _plainest_first(z: Floats, cost: Floats) -> Floats:
     """Of optima that fit equally well, as aliases of a frequency do, the least extreme leads."""
-    tied = cost <= cost[:, :1] + 0.01
+    tied = cost <= cost[:, :1] + mirrors.TIED
     order = np.argsort(np.where(tied, np.vecdot(z, z).round(1), np.inf), axis=1, kind="stable")
     return np.take_along_axis(z, order[..., None], axis=1)
 

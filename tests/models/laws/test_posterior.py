@@ -237,3 +237,36 @@ def test_a_steep_logistic_on_a_narrow_range_of_doses():
         fit = gaussian(*rows, "logistic4")
         assert_as_least_squares(fit, bc.least_squares(*rows, law="logistic4"), ["ec50", "slope"])
         assert not {"modes", "parameters"} & failed(fit).keys()
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"start": {"D": 10, "ka": 1.5, "ke": 0.1}}, {"priors": {"ka": (1, None)}}]
+)
+def test_a_start_or_a_bound_says_which_rate_is_the_faster(keywords):
+    frame, law = data("Theoph").query("Subject == 2"), "D*ka/(ka-ke)*(exp(-ke*x)-exp(-ka*x))"
+    rows = frame["Time"], frame["conc"]
+    classical, fit = bc.least_squares(*rows, law=law, **keywords), gaussian(*rows, law, **keywords)
+    np.testing.assert_allclose(classical.coefficients[1:], [1.94, 0.102], rtol=0.005)
+    np.testing.assert_allclose(fit.parameters["estimate"], classical.coefficients, rtol=0.1)
+    assert ("give the very same curve" in " ".join(fit.summary().split())) == ("start" in keywords)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [{"start": [0, 100, -6, 1]}, {"start": {"Hill": -1}}, {"priors": {"Top": (50, None)}}],
+)
+def test_a_start_or_a_bound_says_which_plateau_is_the_top(keywords):
+    x, law = np.linspace(-9, -3, 20), "Bottom+(Top-Bottom)/(1+10**((LogEC50-x)*Hill))"
+    y = 10 + 90 / (1 + 10 ** (x + 6)) + np.random.default_rng(0).normal(0, 1, 20)
+    for fit in bc.least_squares(x, y, law=law, **keywords), gaussian(x, y, law, **keywords):
+        np.testing.assert_allclose(fit.parameters["estimate"], [10, 100, -6, -1], rtol=0.1)
+
+
+def test_a_squared_cosine_keeps_to_a_quarter_turn():
+    x = np.linspace(0, np.pi, 19)
+    y = 5 * np.cos(x - 0.5) ** 2 + 0.2 + np.random.default_rng(0).normal(0, 0.1, 19)
+    table = gaussian(x, y, "I0*cos(x-th)**2+c").parameters
+    assert (np.abs(table["estimate"] - [5, 0.5, 0.2]) < 3 * table["err"]).all()
+    assert (table["err"] < [0.1, 0.01, 0.05]).all()
+    turned = bc.least_squares(x, y, law="I0*cos(x-th)**2+c", start={"th": 3.5})
+    assert turned.coefficients[1] == pytest.approx(0.5 + np.pi, abs=0.02)
