@@ -11,6 +11,7 @@ from bayescurve.analysis.validation import departure
 from bayescurve.analysis.validation.leave_one_out import noise_covariance
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.curves.law import Law
+from bayescurve.models.laws.priors import standardised
 from bayescurve.models.noise.parts import along_x, innovations
 from bayescurve.models.optima import limits
 from bayescurve.models.optima.profile import Profile
@@ -57,7 +58,7 @@ def _profile(case: Case, law: Law) -> tuple[Profile, Floats]:
         sigma = noise_covariance(fitted, sigma, case.scores.variance)[:, rows]
     known = None if noise.learns_size else 1.0
     profile = Profile.of(law.form, priors, fitted.data.x[rows], fitted.y[rows], sigma[rows], known)  # type: ignore[arg-type]
-    mode = [own.standard(v) for own, v in zip(profile.parameters, law.likeliest, strict=True)]
+    mode = standardised(profile.parameters, dict(zip(law.form.theta, law.likeliest, strict=True)))
     return profile, np.array(mode, float)
 
 
@@ -127,7 +128,7 @@ def open_parameters(case: Case) -> dict[str, list[str]] | None:
     if not limits.judged(profile):
         return None
     drawn = parameters.draws(case.fitted)
-    z = np.transpose([own.standard(drawn[own.name]) for own in profile.parameters])
+    z = np.transpose(standardised(profile.parameters, drawn))
     found: dict[str, list[str]] = {}
     is_open = limits.open_sides(profile, mode[None, None], z[None], _law(case).swaps)[0]
     for own, sides in zip(profile.parameters, is_open, strict=True):

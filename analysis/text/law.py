@@ -13,6 +13,9 @@ def priors(fitted: Fitted, law: Law) -> list[str]:
     """A clause for each θ, for the weights, for what is fixed, and for a mirror image."""
     said = []
     for own in law.priors():
+        if own.kind == "phase":  # type: ignore[attr-defined]
+            said.append(f"{own.name}: uniform over a range of {own.width:.3g} amid the data")
+            continue
         lower, upper = np.sort(own.value(np.array([-1.96, 1.96])))
         kind = own.meaning or own.kind.replace("tabulated", "bounded")  # type: ignore[attr-defined]
         # The ends of a narrow prior far from 0 need more digits to differ.

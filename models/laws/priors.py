@@ -1,13 +1,16 @@
 """The priors on a law's θ. Each maps a standard normal z to the parameter, and can map it back."""
 
 from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 
 from bayescurve.models.arrays import Floats
+from bayescurve.models.laws import formula, parsing, printing
 from bayescurve.models.laws.catalogue import Entry
 from bayescurve.models.laws.scales import Scale
 from bayescurve.models.parameters import Parameter
@@ -125,7 +128,49 @@ class Tabulated(LawParameter):
             )
 
 
-KINDS = {kind.kind: kind for kind in (OneSided, TwoSided, Tabulated)}
+@dataclass(frozen=True, eq=False)
+class Phase(Tabulated):
+    """Uniform over one turn of the wave at the centre of the data.
+
+    The parameter is the phase at x = 0, which moves with the frequency when the data lie elsewhere.
+    It is `value` plus `drift`, a formula of the other θ that is 0 at the best fit.
+    """
+
+    drift: str = "0"
+
+    kind = "phase"
+
+    @classmethod
+    def drifting(cls, turn: LawParameter, drift: formula.Node) -> "Phase":
+        return cls(*turn.settings()[1:], printing.written(drift))  # type: ignore[call-arg]
+
+    def standard(self, value: Any) -> Any:
+        return super().standard(self.centre + (value - self.centre) % self.width)
+
+    def log_density(self, value: Any) -> Any:
+        return 0 * value - np.log(self.width)
+
+    def drifted(self, values: Mapping[str, Any], xp: Any = np) -> Any:
+        return formula.evaluate((_parsed(self.drift),), values, xp)[0]
+
+
+KINDS = {kind.kind: kind for kind in (OneSided, TwoSided, Tabulated, Phase)}
+_parsed = lru_cache(maxsize=256)(parsing.parse)
+
+
+def with_drift(priors: Sequence[Parameter], values: Mapping[str, Any], xp: Any = np) -> Any:
+    """The parameters themselves, from the `value` of each prior."""
+    phases = [own for own in priors if isinstance(own, Phase)]
+    return {**values, **{own.name: values[own.name] + own.drifted(values, xp) for own in phases}}
+
+
+def standardised(priors: Sequence[LawParameter], values: Mapping[str, Any]) -> list[Any]:
+    """The z of each of these parameters."""
+    with np.errstate(all="ignore"):
+        return [
+            own.standard(values[own.name] - (own.drifted(values) if isinstance(own, Phase) else 0))
+            for own in priors
+        ]
 
 
 def _line(at: Any, x: Floats, y: Floats) -> Any:

@@ -5,6 +5,7 @@ the size of y. In logarithms those are linear equations in the sizes of the para
 solution follows any change of units.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -55,11 +56,32 @@ class Scale:
         return np.pi / np.e * (self.rows - 1)
 
 
-def wave_rate(node: Node, name: str) -> Node | None:
-    """The derivative by a parameter of the argument of the first sine that holds it, or None."""
+def wave_argument(node: Node, name: str) -> Node | None:
+    """That of the first sine that holds a parameter, or None."""
     if node.op in WAVES and name in formula.names(node):
-        return formula.derivative(node.args[0], name)
-    return next(filter(None, (wave_rate(arg, name) for arg in node.args)), None)
+        return node.args[0]
+    return next(filter(None, (wave_argument(arg, name) for arg in node.args)), None)
+
+
+def wave_rate(node: Node, name: str) -> Node | None:
+    """The derivative of that argument by the parameter."""
+    argument = wave_argument(node, name)
+    return argument and formula.derivative(argument, name)
+
+
+def drift(form: Form, name: str, angles: list[str], x: Floats, best: Mapping[str, float]) -> Node:
+    """How far a phase must move with the other θ to keep its wave in place at the data.
+
+    That is at the mean of x, in which each row counts by what it says about the phase. The drift
+    is 0 at the `best` values, at which all `angles` are held.
+    """
+    argument = wave_argument(form.node, name) or formula.ZERO
+    weight = form.jacobian(x, best)[:, form.statement.free.index(name)] ** 2 + formula.TINY
+    centre = dict(zip(form.statement.inputs, form.split(weight @ x / weight.sum()), strict=True))
+    held = centre | {own: best[own] for own in angles} | {name: 0.0}
+    lead = formula.make("div", argument, formula.derivative(argument, name))
+    lead = formula.substitute(lead, {own: formula.number(value) for own, value in held.items()})
+    return formula.make("sub", formula.number(formula.evaluate((lead,), best)[0]), lead)
 
 
 def scales(form: Form, x: Floats, size_of_y: float) -> dict[str, Scale]:

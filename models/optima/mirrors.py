@@ -103,7 +103,7 @@ def find_swaps(profile: Profile, scales: dict[str, Scale], z: Floats) -> tuple[S
 
 
 def _shifters(form: Form) -> dict[int, formula.Node]:
-    """The places of the θ that shift a sine alike at every x, each with the rate at which it does."""
+    """The places of the θ that shift a sine alike at every x, each with its rate."""
     rates = {j: wave_rate(form.node, name) for j, name in enumerate(form.theta)}
     return {
         j: rate

@@ -8,11 +8,11 @@ import numpy as np
 
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.errors import InputError
-from bayescurve.models.laws import priors
+from bayescurve.models.laws import formula, priors
 from bayescurve.models.laws.form import Form, Statement, form_of
 from bayescurve.models.laws.formula import TINY
 from bayescurve.models.laws.priors import LawParameter
-from bayescurve.models.laws.scales import Scale, scales, wave_rate
+from bayescurve.models.laws.scales import Scale, drift, scales, wave_rate
 from bayescurve.models.optima import mirrors
 from bayescurve.models.optima.descent import Descent, cost_of, descend
 from bayescurve.models.optima.mirrors import Swap
@@ -93,11 +93,11 @@ def locate(
     kinds = np.unique([np.zeros(len(z)), *signs], axis=1, return_inverse=True)[1]
     for kind in np.unique(kinds):
         curves = np.flatnonzero(kinds == kind)
-        own = tuple(_prior(asked, n, sizes[n], named[n][curves[0], 0]) for n in theta)
+        own = _priors(asked, sizes, rows.x, {n: v[curves[0], 0] for n, v in named.items()})
         profile = Profile.of(asked.form, own, rows.x, rows.y, rows.sigma, variance).take(curves)
         starts = np.zeros((len(curves), z.shape[1], len(own)))
-        for j, parameter in enumerate(own):
-            starts[..., j] = parameter.standard(named[parameter.name][curves])
+        for j, values in enumerate(priors.standardised(own, named)):
+            starts[..., j] = values[curves]
         if asked.bounds or asked.given:
             hints = [asked.start, {name: named[name][curves[0], 0] for name in theta}]
             optima = _optima(profile, rows, sizes, rng, prior, effort, hints)
@@ -178,6 +178,19 @@ def _plainest_first(z: Floats, cost: Floats) -> Floats:
     tied = cost <= cost[:, :1] + mirrors.TIED
     order = np.argsort(np.where(tied, np.vecdot(z, z).round(1), np.inf), axis=1, kind="stable")
     return np.take_along_axis(z, order[..., None], axis=1)
+
+
+def _priors(
+    asked: Asked, sizes: Mapping[str, Scale], x: Floats, best: Mapping[str, Any]
+) -> tuple[LawParameter, ...]:
+    """Of each θ. The default for a phase follows the frequency."""
+    form = asked.form
+    found = {name: _prior(asked, name, sizes[name], best[name]) for name in form.theta}
+    angles = [n for n, own in found.items() if sizes[n].role == "angle" and not own.meaning]
+    for name in angles:
+        if formula.names(moved := drift(form, name, angles, x, best)):
+            found[name] = priors.Phase.drifting(found[name], moved)
+    return tuple(found.values())
 
 
 def _prior(asked: Asked, name: str, scale: Scale, estimate: Any) -> LawParameter:

@@ -20,7 +20,7 @@ from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.densities import LOG_TAU, log_normal
 from bayescurve.models.laws.form import Form
 from bayescurve.models.laws.formula import TINY, ZERO
-from bayescurve.models.laws.priors import LawParameter
+from bayescurve.models.laws.priors import LawParameter, with_drift
 from bayescurve.models.parameters import Values, values_at
 from bayescurve.models.priors.precisions import rounding_error
 
@@ -148,7 +148,8 @@ class Profile:
         return values @ self.whitening if self.whitening.ndim == 2 else values * self.whitening
 
     def values(self, z: Any, xp: Any = np) -> Values:
-        return values_at(self.parameters, z, xp)
+        found: Values = with_drift(self.parameters, values_at(self.parameters, z, xp), xp)
+        return found
 
     def terms(self, z: Any, xp: Any = np) -> list[Any]:
         """The columns at the rows, and then any offset."""

@@ -9,6 +9,7 @@ import pytensor.tensor as pt
 from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.law import Law
 from bayescurve.models.densities import log_normal
+from bayescurve.models.laws.priors import standardised, with_drift
 from bayescurve.models.noise.noise import Noise
 from bayescurve.models.optima.profile import Profile, project
 from bayescurve.models.priors.weights import Prior
@@ -22,16 +23,17 @@ def build(law: Law, prior: Prior, noise: Noise, rows: Rows, guide: Guide) -> Any
     form, own = law.form, law.priors()
     profile = Profile.of(form, own, rows.x, rows.y, rows.sigma, noise.variance)  # type: ignore[arg-type]
     breadth, one = np.sqrt(profile.weight_variance.item()), profile.take(0)
-    mode = np.array([p.standard(guide.values[p.name]).item() for p in one.parameters])
+    mode = np.array([z.item() for z in standardised(one.parameters, guide.values)])
     with np.errstate(all="ignore"):
         at_mode = one.project(one.terms(mode))
         slopes = one.residuals(mode + 1e-6 * np.eye(len(mode))) - at_mode.residual
     widths = (1 + np.vecdot(slopes, slopes) / 1e-12 / guide.variance) ** -0.5
     with priors.in_double_precision(), pm.Model(model=None) as model:
         values = {
-            p.name: pm.Deterministic(p.name, p.value(_normal(f"{p.name}_z", 1.0, at, width), pt))
+            p.name: p.value(_normal(f"{p.name}_z", 1.0, at, width), pt)
             for p, at, width in zip(own, mode, widths, strict=True)
         }
+        values = {n: pm.Deterministic(n, v) for n, v in with_drift(own, values, pt).items()}
         if form.linear:
             # The prior stays that of the rows which were fitted, whatever x is set to later.
             inputs = tuple(map(priors.double, one.inputs))

@@ -19,6 +19,7 @@ from bayescurve.models.engines.laws import importance, modes
 from bayescurve.models.engines.laws.importance import Proposal
 from bayescurve.models.engines.laws.noisy import Noisy, settle
 from bayescurve.models.engines.laws.windows import Windowed
+from bayescurve.models.laws.priors import with_drift
 from bayescurve.models.model import Model
 from bayescurve.models.noise.noise import Noise
 from bayescurve.models.noise.parts import along_x
@@ -136,7 +137,8 @@ def components(model: Model, z: Floats, rest: Floats) -> Components:
     """Draws from their (S, ·) z, and their (S, K + 1) weights and variance."""
     weights = np.ones((len(z), model.curve.size))  # that of an offset stays 1
     weights[:, : rest.shape[1] - 1] = rest[:, :-1]
-    values, order = values_at(model.parameters(), z), np.zeros(len(z), np.intp)
+    values = with_drift(model.parameters(), values_at(model.parameters(), z))
+    order = np.zeros(len(z), np.intp)
     return Components.of_draws(model, order, weights, rest[:, -1].copy(), values)
 
 

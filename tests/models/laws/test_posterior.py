@@ -270,3 +270,21 @@ def test_a_squared_cosine_keeps_to_a_quarter_turn():
     assert (table["err"] < [0.1, 0.01, 0.05]).all()
     turned = bc.least_squares(x, y, law="I0*cos(x-th)**2+c", start={"th": 3.5})
     assert turned.coefficients[1] == pytest.approx(0.5 + np.pi, abs=0.02)
+
+
+def test_a_phase_follows_the_frequency_far_from_the_origin(tmp_path):
+    x, law = 2000 + np.arange(60) / 12, "a*sin(2*pi*x/T+phi)+c"
+    y = 3 * np.sin(2 * np.pi * x + 1) + np.random.default_rng(0).normal(0, 1, 60)
+    fit = gaussian(x, y, law)
+    assert_as_least_squares(fit, bc.least_squares(x - 2000, y, law=law), ["a", "T", "c"])
+    assert not failed(fit)
+    fit.save(tmp_path / "fit.nc")
+    assert bc.load(tmp_path / "fit.nc").summary() == fit.summary()
+
+
+def test_a_damped_sine_far_from_the_origin():
+    t = np.linspace(0, 10, 80)
+    y = 2 * np.exp(-t / 5) * np.sin(5 * t + 1) + np.random.default_rng(0).normal(0, 0.2, 80)
+    fit = gaussian(t + 100, y, "damped_sine")
+    assert_as_least_squares(fit, bc.least_squares(t, y, law="damped_sine"), ["tau", "frequency"])
+    assert not failed(fit)
