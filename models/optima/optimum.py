@@ -22,6 +22,7 @@ from bayescurve.models.rows import Rows
 
 SEARCHED_ROWS = 600  # of larger data, a sample is searched, and all rows polish what it found
 MOST_OPTIMA, GENERIC = 12, 16
+MOST_TERM = LARGEST_TERM / 1e3  # a search that presses on the wall ends about there
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,16 +219,17 @@ def _still_open(
 
 
 def is_representable(profile: Profile, z: Floats) -> Flags:
-    """(G,) whether the terms at (G, 1, D) z keep within the range of floating-point numbers."""
+    """(G,) whether the terms at (G, 1, D) z keep within `MOST_TERM` and its reciprocal."""
     each = np.broadcast_arrays(*(np.abs(term).max(axis=-1) for term in profile.terms(z)))
     sizes = np.reshape(each, (len(each), -1))
-    most = LARGEST_TERM / 1e3  # a search that presses on the wall ends about there
-    return np.asarray(((sizes < most) & ((sizes > 1 / most) | (sizes == 0))).all(axis=0))
+    return np.asarray(((sizes < MOST_TERM) & ((sizes > 1 / MOST_TERM) | (sizes == 0))).all(axis=0))
 
 
 def require_representable(profile: Profile, z: Floats) -> None:
     if not is_representable(profile, z).all():
+        origins = " and ".join(f"{own.min():.6g}" for own in profile.inputs)
         raise InputError(
-            "a term of the law is beyond the range of floating-point numbers at these x: count x "
-            "from a nearer origin, such as the first reading"
+            f"at these x a term of the law is above {MOST_TERM:.0e} or below {1 / MOST_TERM:.0e}, "
+            "which is more than the fit can work with: count x from a nearer origin, by "
+            f"subtracting {origins}, or for a power of x use other units"
         )

@@ -26,7 +26,7 @@ from bayescurve.models.priors.precisions import rounding_error
 
 BREADTH = 100.0
 DEPENDENT = 1e-24  # a column with this share of its square left is rounding, and explains nothing
-LARGEST_TERM = 1e80  # and its reciprocal is the least
+LARGEST_TERM = 1e123  # and its reciprocal is the least: sums of their squares must stay finite
 CACHE = 2**15  # numbers in an array that stays in the processor's cache
 
 

@@ -288,3 +288,12 @@ def test_a_damped_sine_far_from_the_origin():
     fit = gaussian(t + 100, y, "damped_sine")
     assert_as_least_squares(fit, bc.least_squares(t, y, law="damped_sine"), ["tau", "frequency"])
     assert not failed(fit)
+
+
+@pytest.mark.parametrize(("law", "name", "rate"), [("growth", "rate", 0.1), ("decay", "tau", -0.1)])
+def test_an_exponential_in_calendar_years(law, name, rate):
+    t = np.arange(31.0)
+    y = 5 * np.exp(rate * t) + np.random.default_rng(0).normal(0, 0.05, 31)
+    near, far = (bc.least_squares(x, y, law=law) for x in (t, t + 1990))
+    np.testing.assert_allclose(far.parameters.loc[name], near.parameters.loc[name], rtol=1e-5)
+    assert_as_least_squares(gaussian(t + 1990, y, law), near, [name])
