@@ -46,7 +46,7 @@ class LawEquation(Equation):
                 return numbers.get(node.value, node)
             return node._replace(args=tuple(map(with_numbers, node.args)))
 
-        node = with_numbers(parsing.parse(self.law.form.entry.formula))
+        node = printing.finite_at_zero(with_numbers(parsing.parse(self.law.form.entry.formula)))
         spelled = dict(zip(self.law.input_names, inputs, strict=True))
         return printing.written(node, language, spelled, NOTATIONS[language].number)
 

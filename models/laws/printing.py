@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from bayescurve.models.laws.formula import Node, number
+from bayescurve.models.laws.formula import ONE, Node, number, substitute
 
 CONDITION, SUM, PRODUCT, SIGN, POWER, ATOM = range(6)  # how tightly each binds
 
@@ -99,6 +99,38 @@ def written(
         return template.format(*map(write, args, needs)), rank
 
     return write(node, CONDITION)
+
+
+def finite_at_zero(node: Node) -> Node:
+    """With negative powers cleared from divisors: 1/(1 + x**-2) fails at 0, x**2/(x**2 + 1) not."""
+    args = tuple(map(finite_at_zero, node.args))
+    if node.op == "div":
+        above, below = _fraction(args[1])
+        args = _times(args[0], below), above
+    return node._replace(args=args)
+
+
+def _fraction(node: Node) -> tuple[Node, Node]:
+    """A numerator, and a denominator that holds the negative powers."""
+    if node.op in ("add", "sub", "mul", "div"):
+        (a, b), (c, d) = map(_fraction, node.args)
+        if node.op == "mul" and (b, d) != (ONE, ONE):
+            return _times(a, c), _times(b, d)
+        if node.op == "div" and b != ONE:
+            return Node("div", (a, node.args[1])), b
+        if node.op in ("add", "sub"):
+            return Node(node.op, (_times(a, d), _times(c, b))), _times(b, d)
+    if node.op == "pow" and substitute(node, {}).op != "number":
+        power, (a, b) = substitute(node.args[1], {}), _fraction(node.args[0])
+        if power.op == "number" and power.value < 0:
+            return ONE, Node("pow", (node.args[0], number(-power.value)))
+        if b != ONE:
+            return Node("pow", (a, node.args[1])), Node("pow", (b, node.args[1]))
+    return node, ONE
+
+
+def _times(a: Node, b: Node) -> Node:
+    return b if a == ONE else a if b == ONE else Node("mul", (a, b))
 
 
 def _without_minus(node: Node) -> Node | None:

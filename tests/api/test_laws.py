@@ -174,3 +174,15 @@ def test_a_law_chooses_its_noise_but_no_noise_hides_a_wrong_law():
     wrong = bc.fit(t, y, law="decay", engine="fast")
     assert wrong.noise == "gaussian"
     assert "law" in [check.name for check in wrong.checks if not check.passed]
+
+
+@pytest.mark.parametrize("law", ["logistic4", "logistic5"])
+def test_the_equation_of_a_rising_logistic_holds_at_a_dose_of_zero(law):
+    y = responses(2e-7, -1.2, np.random.default_rng(1))
+    fit = bc.fit(DOSES, y, law=law, engine="fast", noise="gaussian", draws=100)
+    best = fit.parameters["map"]
+    python, sheet = fit.equation(), fit.equation("spreadsheet")[1:].replace("^", "**")
+    for text in python, sheet.replace("A2", "x"):
+        assert eval(text, {"x": 0.0}) == pytest.approx(best["bottom"], abs=0.05)
+        halfway = (best["bottom"] + best["top"]) / 2
+        assert eval(text, {"x": best["ec50"]}) == pytest.approx(halfway, abs=0.05)
