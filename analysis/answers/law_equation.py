@@ -1,5 +1,6 @@
 """A fitted law as a formula, with numbers in place of its parameters."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -13,6 +14,8 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.law import Law
 from bayescurve.models.laws import formula, parsing, printing
 
+TYPED_DIGITS = 12  # a constant with more was worked out, as 2*pi is, and may be rounded
+
 
 @dataclass(frozen=True, eq=False)
 class LawEquation(Equation):
@@ -21,7 +24,8 @@ class LawEquation(Equation):
     law: Law
 
     def __call__(self, x: Floats) -> Floats:
-        return self.law.form.heights(x, dict(zip(self.law.names, self.coefficients, strict=True)))
+        form = self.law.form
+        return np.asarray(form.evaluate((self._with_numbers(),), form.split(x), {})[0])
 
     def columns(self, x: Floats) -> Floats:
         return self(x)[None]
@@ -35,18 +39,25 @@ class LawEquation(Equation):
         return replace(short, coefficients=np.where(fixed, self.coefficients, short.coefficients))
 
     def readable(self) -> tuple[str, dict[str, str]]:
-        return self.text(), {}
+        """Whole numbers have no point, and a newline marks each place where a line may break."""
+        text = re.sub(r"(?<=\d)\.0\b", "", self.text())
+        return re.sub(r" (?=[+-] )", "\n", text), {}
 
-    def _sum(self, language: Language, inputs: list[str], names: list[str]) -> str:
+    def _with_numbers(self) -> formula.Node:
+        """Nothing is worked out, so that each parameter can be found in its place."""
         numbers = dict(zip(self.law.names, map(formula.number, self.coefficients), strict=True))
 
-        def with_numbers(node: formula.Node) -> formula.Node:
-            """Nothing is worked out, so that each parameter can be found in its place."""
+        def filled(node: formula.Node) -> formula.Node:
             if node.op == "name":
                 return numbers.get(node.value, node)
-            return node._replace(args=tuple(map(with_numbers, node.args)))
+            if node.op == "number" and float(f"{node.value:.{TYPED_DIGITS}g}") != node.value:
+                return formula.number(float(f"{node.value:.{self.digits}g}"))
+            return node._replace(args=tuple(map(filled, node.args)))
 
-        node = printing.finite_at_zero(with_numbers(parsing.parse(self.law.form.entry.formula)))
+        return filled(parsing.parse(self.law.form.entry.formula))
+
+    def _sum(self, language: Language, inputs: list[str], names: list[str]) -> str:
+        node = printing.finite_at_zero(self._with_numbers())
         spelled = dict(zip(self.law.input_names, inputs, strict=True))
         return printing.written(node, language, spelled, NOTATIONS[language].number)
 

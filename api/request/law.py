@@ -1,6 +1,7 @@
 """The keywords `law`, `priors` and `start`."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -63,8 +64,11 @@ def _read(law: Any, axis: Axis) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
     entry = catalogue.look_up(law)
     if entry is not None and count > 1:
         raise InputError(f"the law {law} needs a single x, and these data have {count} inputs")
-    if entry is None and law.replace("-", "_").isidentifier() and law not in (*usual, *axis.names):
-        close = difflib.get_close_matches(law.lower(), catalogue.LAWS, 1)
+    words = re.split(r"[\s\-–]+", law.strip())
+    is_name = all(re.fullmatch(r"\w+", word) for word in words)
+    if entry is None and is_name and not {*usual, *axis.names} & set(words):
+        meant = re.sub(r"^(\d)_?pl$", r"logistic\1", "_".join(words).lower())
+        close = difflib.get_close_matches(meant, catalogue.LAWS, 1)
         hint = f"did you mean {close[0]}? The" if close else "the"
         raise InputError(f"there is no law {law!r}: {hint} laws are {', '.join(catalogue.LAWS)}")
     node = parsing.parse(entry.formula if entry else law)

@@ -22,13 +22,19 @@ ALIASES = {
     "min": "minimum",
     "max": "maximum",
     "power": "pow",
+    "radians": "deg2rad",
+    "degrees": "rad2deg",
 }
+# The signs of a formula that is pasted from a paper.
+TYPESET = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "^": "**"})  # noqa: RUF001
 # Functions that are written in terms of the others.
 COMPOSED: dict[str, Callable[[Node], Node]] = {
     "log10": lambda a: make("div", make("log", a), number(np.log(10))),
     "log2": lambda a: make("div", make("log", a), number(np.log(2))),
     "log1p": lambda a: make("log", make("add", ONE, a)),
     "expm1": lambda a: make("sub", make("exp", a), ONE),
+    "deg2rad": lambda a: make("mul", number(np.pi / 180), a),
+    "rad2deg": lambda a: make("mul", number(180 / np.pi), a),
     "square": lambda a: make("pow", a, TWO),
     "expit": lambda a: make("div", ONE, make("add", ONE, make("exp", make("neg", a)))),
 }
@@ -37,10 +43,10 @@ ARGUMENTS |= {"minimum": 2, "maximum": 2, "pow": 2, "where": 3}
 
 
 def parse(text: str) -> Node:
-    """A formula such as "a*exp(-x/tau) + c". It may start with "y =", and ^ is a power."""
+    """A formula such as "a*exp(-x/tau) + c". It may start with any name and "=", and ^ is a power."""
     if len(text) > LONGEST:
         raise InputError(f"a formula has at most {LONGEST:,} characters, not {len(text):,}")
-    source = re.sub(r"^y ?=", "", " ".join(text.split())).replace("^", "**").strip()
+    source = re.sub(r"^[^\W\d]\w* ?=(?!=)", "", " ".join(text.split())).translate(TYPESET).strip()
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source, mode="eval")

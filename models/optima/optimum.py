@@ -70,6 +70,11 @@ def locate(
     """
     form, rng = form_of(asked.statement), np.random.default_rng(0)
     _require_rows(form, rows.n, variance if prior else 1.0)
+    if form.entry.dose_response and rows.x.min() < 0:
+        raise InputError(
+            f"{asked.statement.text} takes the dose itself, and x goes down to {rows.x.min():.6g}: "
+            "if x is the log10 of the dose, fit against 10**x"
+        )
     sizes = scales(form, rows.x[:: rows.n // 5000 + 1], float(np.sqrt(np.mean(rows.y**2))))
     coordinates = tuple(coordinate(name, sizes[name], form.entry) for name in form.theta)
     open_ = Profile.of(form, coordinates, rows.x, rows.y, rows.sigma, None)

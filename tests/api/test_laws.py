@@ -186,3 +186,13 @@ def test_the_equation_of_a_rising_logistic_holds_at_a_dose_of_zero(law):
         assert eval(text, {"x": 0.0}) == pytest.approx(best["bottom"], abs=0.05)
         halfway = (best["bottom"] + best["top"]) / 2
         assert eval(text, {"x": best["ec50"]}) == pytest.approx(halfway, abs=0.05)
+
+
+def test_the_summary_breaks_an_equation_between_terms_and_rounds_its_constants():
+    x = np.linspace(0, 10, 60)
+    y = np.exp(-((x - 3) ** 2)) + np.exp(-((x - 7) ** 2)) + np.random.default_rng(0).normal(0, 0.02, 60)
+    fit = bc.fit(x, y, law="gaussian2", engine="fast", noise="gaussian", draws=100)
+    lines = fit.summary().partition("Equation")[2].splitlines()
+    assert lines[1].split()[0] in "+-"
+    assert "*0.9394/" in lines[0]
+    assert "**2)" in lines[0]

@@ -20,6 +20,7 @@ FUNCTIONS = [
     lambda x, a: np.where(x > a, a * x, -(a**2)) + np.abs(x - a) + (x <= a) * a,
     lambda x, a: np.clip(a * x, 0.3, a) + np.log10(a) - np.log1p(np.square(a * x)),
     lambda x, a: -(x**2) - (a - (x - 1)) / (a / x) + (-a) ** 2 + 2**-a * np.ones_like(x),
+    lambda x, a: np.cos(np.deg2rad(a * x)) + np.degrees(a),
     lambda x, a: a * np.exp(-np.asarray(x) / a),
 ]
 
@@ -71,6 +72,8 @@ def test_a_formula_is_never_executed(tmp_path):
     ("keywords", "message"),
     [
         ({"law": "logistic"}, "did you mean logistic"),
+        ({"law": "4PL"}, "did you mean logistic4"),
+        ({"law": "michaelis menten"}, "did you mean michaelis_menten"),
         ({"law": "a x + b"}, "write every product with *"),
         ({"law": "a*gamma(x)"}, "gamma is not among the functions"),
         ({"law": "a*exp(-lambda*x)"}, "call that parameter lam"),
@@ -115,3 +118,12 @@ def test_the_logarithm_of_a_zero_dose_is_a_limit_or_is_refused():
 def test_an_origin_too_far_away_is_named():
     with pytest.raises(bc.InputError, match="nearer origin"):
         bc.fit(10 * X + 2000, np.exp(-4 * X), law="decay", engine="fast")
+
+
+def test_a_formula_may_be_pasted_from_a_paper():
+    assert parsing.parse("Y=a\u00d7x \u2212 b") == parsing.parse("a*x - b")
+
+
+def test_a_logistic_asks_for_the_dose_itself():
+    with pytest.raises(bc.InputError, match="takes the dose itself"):
+        bc.least_squares(np.log10(X), X, law="logistic4")
