@@ -14,6 +14,7 @@ from bayescurve.models.curves.law import Law
 from bayescurve.models.laws.priors import standardised
 from bayescurve.models.noise.parts import along_x, innovations
 from bayescurve.models.optima import limits
+from bayescurve.models.optima.optimum import is_representable
 from bayescurve.models.optima.profile import Profile
 from bayescurve.models.spelling import option
 
@@ -161,6 +162,26 @@ def determined(case: Case) -> Check | None:
     )
 
 
+def origin(case: Case) -> Check | None:
+    """Whether x lies so far from 0 that the draws press on the limit to the size of a term."""
+    law, x = _law(case), case.fitted.data.x
+    if not law.form.theta or x.min() <= 0 <= x.max():
+        return None
+    profile = _profile(case, law)[0]
+    z = np.transpose(standardised(profile.parameters, parameters.draws(case.fitted)))
+    # The prior ends the interval of an open parameter from any origin.
+    if is_representable(profile, z[None, :: len(z) // 200 + 1]).mean() > 0.975 or open_parameters(
+        case
+    ):
+        return None
+    return Check(
+        "origin",
+        False,
+        "At these x a term of the law nears the limit of what the fit can work with, which cuts "
+        f"the intervals short. Count x from a nearer origin, by subtracting {x.min():.6g}.",
+    )
+
+
 def modes(case: Case) -> Check | None:
     """Separate sets of parameters that each have real weight."""
     law, variables = _law(case), case.fitted.solution.draws.variables
@@ -185,4 +206,4 @@ def modes(case: Case) -> Check | None:
     )
 
 
-CHECKS = approximation, given_priors, follows_law, determined, modes
+CHECKS = approximation, given_priors, follows_law, determined, origin, modes

@@ -26,7 +26,7 @@ ALIASES = {
     "degrees": "rad2deg",
 }
 # The signs of a formula that is pasted from a paper.
-TYPESET = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "^": "**"})  # noqa: RUF001
+TYPESET = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "^": "**"})
 # Functions that are written in terms of the others.
 COMPOSED: dict[str, Callable[[Node], Node]] = {
     "log10": lambda a: make("div", make("log", a), number(np.log(10))),
@@ -43,7 +43,7 @@ ARGUMENTS |= {"minimum": 2, "maximum": 2, "pow": 2, "where": 3}
 
 
 def parse(text: str) -> Node:
-    """A formula such as "a*exp(-x/tau) + c". It may start with any name and "=", and ^ is a power."""
+    """A formula such as "a*exp(-x/tau) + c". It may start with "y =", and ^ is a power."""
     if len(text) > LONGEST:
         raise InputError(f"a formula has at most {LONGEST:,} characters, not {len(text):,}")
     source = re.sub(r"^[^\W\d]\w* ?=(?!=)", "", " ".join(text.split())).translate(TYPESET).strip()

@@ -305,7 +305,7 @@ def other_reading(
     z = _z_at(profile, np.array(images))[None]
     found = named(profile, z)
     for j in np.flatnonzero(profile.in_blocks(Profile.squares, z)[0] < SAME**2 * (y @ y)):
-        sizes = np.abs([[found[name][0, j] for name in form.linear], weights])
+        sizes = np.abs([np.array([found[name][0, j] for name in form.linear]), weights])
         one, other = np.sort(sizes) if j < len(swaps) else sizes
         if not np.allclose(one, other, 1e-3, 0):
             image = {name: float(found[name][0, j]) for name in form.statement.free}

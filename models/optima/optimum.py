@@ -224,7 +224,7 @@ def _still_open(
 
 
 def is_representable(profile: Profile, z: Floats) -> Flags:
-    """(G,) whether the terms at (G, 1, D) z keep within `MOST_TERM` and its reciprocal."""
+    """(G·S,) whether the terms at (G, S, D) z keep within `MOST_TERM` and its reciprocal."""
     each = np.broadcast_arrays(*(np.abs(term).max(axis=-1) for term in profile.terms(z)))
     sizes = np.reshape(each, (len(each), -1))
     return np.asarray(((sizes < MOST_TERM) & ((sizes > 1 / MOST_TERM) | (sizes == 0))).all(axis=0))

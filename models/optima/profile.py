@@ -26,7 +26,7 @@ from bayescurve.models.priors.precisions import rounding_error
 
 BREADTH = 100.0
 DEPENDENT = 1e-24  # a column with this share of its square left is rounding, and explains nothing
-LARGEST_TERM = 1e123  # and its reciprocal is the least: sums of their squares must stay finite
+LARGEST_TERM = 1e97  # and its reciprocal is the least. No curve is drawn from a column over 1e100.
 CACHE = 2**15  # numbers in an array that stays in the processor's cache
 
 

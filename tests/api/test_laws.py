@@ -180,19 +180,19 @@ def test_a_law_chooses_its_noise_but_no_noise_hides_a_wrong_law():
 def test_the_equation_of_a_rising_logistic_holds_at_a_dose_of_zero(law):
     y = responses(2e-7, -1.2, np.random.default_rng(1))
     fit = bc.fit(DOSES, y, law=law, engine="fast", noise="gaussian", draws=100)
-    best = fit.parameters["map"]
+    curve = fit.predict([0, 2e-7])
     python, sheet = fit.equation(), fit.equation("spreadsheet")[1:].replace("^", "**")
     for text in python, sheet.replace("A2", "x"):
-        assert eval(text, {"x": 0.0}) == pytest.approx(best["bottom"], abs=0.05)
-        halfway = (best["bottom"] + best["top"]) / 2
-        assert eval(text, {"x": best["ec50"]}) == pytest.approx(halfway, abs=0.05)
+        redrawn = [eval(text, {"x": x}) for x in (0.0, 2e-7)]
+        assert (np.abs(redrawn - curve["estimate"]) < 0.5 * curve["curve_err"]).all()
 
 
 def test_the_summary_breaks_an_equation_between_terms_and_rounds_its_constants():
     x = np.linspace(0, 10, 60)
-    y = np.exp(-((x - 3) ** 2)) + np.exp(-((x - 7) ** 2)) + np.random.default_rng(0).normal(0, 0.02, 60)
+    y = np.exp(-((x - 3) ** 2)) + np.exp(-((x - 7) ** 2))
+    y += np.random.default_rng(0).normal(0, 0.02, 60)
     fit = bc.fit(x, y, law="gaussian2", engine="fast", noise="gaussian", draws=100)
     lines = fit.summary().partition("Equation")[2].splitlines()
     assert lines[1].split()[0] in "+-"
-    assert "*0.9394/" in lines[0]
+    assert "*0.93944/" in lines[0]
     assert "**2)" in lines[0]

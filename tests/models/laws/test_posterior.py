@@ -266,7 +266,9 @@ def test_a_squared_cosine_keeps_to_a_quarter_turn():
     x = np.linspace(0, np.pi, 19)
     y = 5 * np.cos(x - 0.5) ** 2 + 0.2 + np.random.default_rng(0).normal(0, 0.1, 19)
     table = gaussian(x, y, "I0*cos(x-th)**2+c").parameters
-    assert (np.abs(table["estimate"] - [5, 0.5, 0.2]) < 3 * table["err"]).all()
+    c, a, b = np.linalg.lstsq(np.transpose([x**0, np.cos(2 * x), np.sin(2 * x)]), y)[0]
+    exact = [2 * np.hypot(a, b), np.arctan2(b, a) / 2, c - np.hypot(a, b)]
+    assert (np.abs(table["estimate"] - exact) < table["err"] / 4).all()
     assert (table["err"] < [0.1, 0.01, 0.05]).all()
     turned = bc.least_squares(x, y, law="I0*cos(x-th)**2+c", start={"th": 3.5})
     assert turned.coefficients[1] == pytest.approx(0.5 + np.pi, abs=0.02)
@@ -297,3 +299,9 @@ def test_an_exponential_in_calendar_years(law, name, rate):
     near, far = (bc.least_squares(x, y, law=law) for x in (t, t + 1990))
     np.testing.assert_allclose(far.parameters.loc[name], near.parameters.loc[name], rtol=1e-5)
     assert_as_least_squares(gaussian(t + 1990, y, law), near, [name])
+
+
+def test_an_interval_that_a_far_origin_cuts_short_is_named():
+    t = np.arange(31.0)
+    y = 5 * np.exp(0.1 * t) + np.random.default_rng(0).normal(0, 10, 31)
+    assert "subtracting 1990" in failed(gaussian(t + 1990, y, "growth"))["origin"]
