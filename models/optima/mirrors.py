@@ -177,6 +177,14 @@ def is_ordered(z: Floats, swaps: tuple[Swap, ...]) -> Flags:
     return ordered
 
 
+def is_chosen(
+    profile: Profile, z: Floats, swaps: tuple[Swap, ...], ranks: tuple[Swap, ...]
+) -> Flags:
+    """Whether z is in order by the `swaps`, and the values themselves by the `ranks`."""
+    ordered = is_ordered(z, swaps)
+    return ordered & is_ordered(theta_at(profile, z), ranks) if ranks else ordered
+
+
 def log_orders(swaps: tuple[Swap, ...]) -> float:
     """Of the number of orders in which like terms can stand: the j-th has j − 1 before it."""
     return float(np.log1p(np.bincount(np.array([swap[0][1] for swap in swaps], np.intp))).sum())
@@ -269,6 +277,15 @@ def as_wished(
         within = wishes.interval(form.theta[turn.place])
         moves += [partial(turn.moved, form, count, within) for count in (0, 1, -1)]
     return _chosen(profile, z, 2 * moves, wishes.prefer)  # one move can open the way for another
+
+
+def started_order(
+    profile: Profile, wishes: Wishes, swaps: tuple[Swap, ...], best: Floats
+) -> list[tuple[str, str]]:
+    """The lower and the higher θ of each swap that would take the (1, 1, D) z from the start."""
+    start, values = replace(wishes, bounds={}), named(profile, best)
+    chosen = [own for own in swaps if start.prefer(values, named(profile, _swapped(best, own)))]
+    return [(profile.form.theta[i], profile.form.theta[j]) for (i, j), *_ in chosen]
 
 
 def wished_first(profile: Profile, wishes: Wishes, z: Floats, cost: Floats) -> Ints:

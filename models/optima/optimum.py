@@ -17,7 +17,7 @@ from bayescurve.models.optima import mirrors
 from bayescurve.models.optima.descent import Descent, cost_of, descend
 from bayescurve.models.optima.mirrors import Swap
 from bayescurve.models.optima.profile import DEPENDENT, LARGEST_TERM, Profile
-from bayescurve.models.optima.search import Effort, coordinate, drawing, search
+from bayescurve.models.optima.search import UNCONVENTIONAL, Effort, coordinate, drawing, search
 from bayescurve.models.rows import Rows
 
 SEARCHED_ROWS = 600  # of larger data, a sample is searched, and all rows polish what it found
@@ -52,12 +52,17 @@ class Asked:
 
 
 class Located(NamedTuple):
-    """Some `curves` of a batch that share their priors: their profile, and its optima."""
+    """Some `curves` of a batch that share their priors: their profile, and its optima.
+
+    The `swaps` leave the posterior as it is. The `ranks` are those that change only the prior, and
+    that are held in the order of the start.
+    """
 
     curves: Ints
     profile: Profile
     optima: Descent
     swaps: tuple[Swap, ...]
+    ranks: tuple[Swap, ...] = ()
 
 
 def locate(
@@ -104,19 +109,25 @@ def locate(
         starts = np.zeros((len(curves), z.shape[1], len(own)))
         for j, values in enumerate(priors.standardised(own, named)):
             starts[..., j] = values[curves]
+        kept = _still_open(swaps, form.theta, own)
+        dropped = tuple(swap for swap in swaps if asked.start and swap not in kept)
+        order = mirrors.started_order(open_, wishes, dropped, z[curves[:1], :1]) if dropped else []
+        ranks = tuple(((theta.index(low), theta.index(high)),) for low, high in order)
+        if wishes:  # under a prior below 0, z falls as the value rises
+            kept = mirrors.ordered_as(starts[0, 0], kept)
         if asked.bounds or asked.given:
             hints = [asked.start, {name: named[name][curves[0], 0] for name in theta}]
             optima = _optima(profile, rows, sizes, rng, prior, effort, hints)
-            misfit = cost_of(profile, optima.z, 0.0)
-            optima = optima.take(mirrors.wished_first(profile, wishes, optima.z, misfit))
+            behind = UNCONVENTIONAL * ~mirrors.is_chosen(profile, optima.z, (), ranks)
+            optima = optima._replace(cost=optima.cost + behind).ranked()
+            if not prior:
+                optima = optima.take(mirrors.wished_first(profile, wishes, optima.z, optima.cost))
         else:
             # An optimum at infinity, where the data leave a parameter open, is a poor start.
             near = np.clip(np.nan_to_num(starts[:, :1]), -1.5, 1.5)
             optima = descend(profile, np.concatenate([starts, near], axis=1), prior).ranked()
-        kept = _still_open(swaps, form.theta, own)
-        if wishes:  # under a prior below 0, z falls as the value rises
-            kept = mirrors.ordered_as(starts[0, 0], kept)
-        yield Located(curves, profile, optima._replace(z=mirrors.in_order(optima.z, kept)), kept)
+        optima = optima._replace(z=mirrors.in_order(optima.z, kept))
+        yield Located(curves, profile, optima, kept, ranks)
 
 
 def _require_rows(form: Form, n: int, variance: float | None) -> None:

@@ -42,16 +42,16 @@ def solve(asked: Asked, model: Model, rows: Rows, rng: np.random.Generator) -> I
         plain &= np.isfinite(optima.cost[:, 0]) & is_representable(profile, optima.z[:, :1])
         if len(some := np.flatnonzero(plain)):
             best = type(optima)(*(own[some, :1] for own in optima))
-            own = Located(located.curves[some], profile.take(some), best, located.swaps)
+            own = Located(located.curves[some], profile.take(some), best, *located[3:])
             yield _sampled(own, model, rows, rng)
 
 
 def _sampled(located: Located, model: Model, rows: Rows, rng: np.random.Generator) -> Batch:
-    curves, profile, best, swaps = located
+    curves, profile, best, swaps, ranks = located
 
     def density(some: Ints, z: Floats) -> Floats:
         found = profile.take(some).in_blocks(lambda own, at: own.log_density(at), z)
-        return np.where(mirrors.is_ordered(z, swaps), found, -np.inf)
+        return np.where(mirrors.is_chosen(profile, z, swaps, ranks), found, -np.inf)
 
     first = Proposal.about(np.ones_like(best.cost), best.z, modes.covariances(best), profile.size)
     found = importance.sample(density, first, DRAWS, ROUNDS, rng)[0]

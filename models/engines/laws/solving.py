@@ -4,13 +4,14 @@ Both engines start with the search for modes and with importance sampling about 
 engine resamples those draws. NUTS takes only its coordinates and the evidence from them.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bayescurve.models.arrays import Floats
+from bayescurve.models.arrays import Flags, Floats
 from bayescurve.models.curves.law import Law
 from bayescurve.models.densities import normalise
 from bayescurve.models.engines import sampler
@@ -48,7 +49,7 @@ def solve(asked: Asked, model: Model, rows: Rows, engine: Engine) -> Solution:
         rows = replace(rows.take(along_x(rows.x, rows.y)), log_jacobian=rows.log_jacobian)
     weighted = replace(rows, sigma=_first_sigma(noise, rows))
     known = None if noise.parameters() else noise.variance
-    ((_, profile, optima, swaps),) = locate(asked, weighted, known, Effort())
+    ((_, profile, optima, swaps, ranks),) = locate(asked, weighted, known, Effort())
     require_representable(profile, optima.z[:, :1])
     optima = optima.take(np.flatnonzero(modes.are_separate(profile, optima)[0])[None])
     model = replace(model, curve=with_priors(model.curve, profile, optima.z[0, 0], swaps))
@@ -58,7 +59,8 @@ def solve(asked: Asked, model: Model, rows: Rows, engine: Engine) -> Solution:
 
     first = _about_modes(optima, total_size(model.parameters()))
     count = engine.chains * engine.draws
-    found = _importance_sample(profile, target, swaps, first, 0 if engine.samples else count, rng)
+    chosen = partial(mirrors.is_chosen, profile, swaps=swaps, ranks=ranks)
+    found = _importance_sample(profile, target, chosen, first, 0 if engine.samples else count, rng)
 
     def mode_of(q: Floats) -> Any:
         return first.log_terms(q)[0, : optima.cost.size].argmax(axis=0)
@@ -96,7 +98,7 @@ def _about_modes(optima: Descent, free: int) -> Proposal:
 def _importance_sample(
     profile: Profile,
     target: Profile | Noisy,
-    swaps: tuple[Swap, ...],
+    chosen: Callable[[Floats], Flags],
     first: Proposal,
     count: int,
     rng: np.random.Generator,
@@ -105,7 +107,7 @@ def _importance_sample(
 
     def density(_: Any, q: Floats) -> Floats:
         found = profile.in_blocks(lambda _, at: target.log_density(at), q)
-        return np.where(mirrors.is_ordered(q, swaps), found, -np.inf)
+        return np.where(chosen(q), found, -np.inf)
 
     most = max(WORK // profile.y.shape[-1], LEAST_DRAWS)
     trials = min(TRIALS * max(target.size, 1), most // 2)

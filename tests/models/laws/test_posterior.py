@@ -305,3 +305,11 @@ def test_an_interval_that_a_far_origin_cuts_short_is_named():
     t = np.arange(31.0)
     y = 5 * np.exp(0.1 * t) + np.random.default_rng(0).normal(0, 10, 31)
     assert "subtracting 1990" in failed(gaussian(t + 1990, y, "growth"))["origin"]
+
+
+@pytest.mark.parametrize("priors", [{"ka": (0, 10)}, {"D": (0, None)}])
+def test_a_start_chooses_where_the_bounds_allow_both_images(priors):
+    frame, law = data("Theoph").query("Subject == 2"), "D*ka/(ka-ke)*(exp(-ke*x)-exp(-ka*x))"
+    fit = gaussian(frame["Time"], frame["conc"], law, priors=priors, start={"ka": 0.1, "ke": 2})
+    assert fit.parameters.loc["ka", "upper"] < 0.3 < fit.parameters.loc["ke", "lower"]
+    assert not failed(fit)
