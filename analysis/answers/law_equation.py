@@ -19,9 +19,11 @@ TYPED_DIGITS = 12  # a constant with more was worked out, as 2*pi is, and may be
 
 @dataclass(frozen=True, eq=False)
 class LawEquation(Equation):
-    """Its `coefficients` are the parameters of `law`."""
+    """Its `coefficients` are the parameters of `law`, which redraw the `best` curve."""
 
     law: Law
+    best: BestCurve
+    rounds_constants: bool = False
 
     def __call__(self, x: Floats) -> Floats:
         form = self.law.form
@@ -39,8 +41,9 @@ class LawEquation(Equation):
         return replace(short, coefficients=np.where(fixed, self.coefficients, short.coefficients))
 
     def readable(self) -> tuple[str, dict[str, str]]:
-        """Whole numbers have no point, and a newline marks each place where a line may break."""
-        text = re.sub(r"(?<=\d)\.0\b", "", self.text())
+        """With short constants, and a newline at each place where a line may break."""
+        short = shortest(replace(self, rounds_constants=True), self.best)
+        text = re.sub(r"(?<=\d)\.0\b", "", short.text())
         return re.sub(r" (?=[+-] )", "\n", text), {}
 
     def _with_numbers(self) -> formula.Node:
@@ -50,7 +53,8 @@ class LawEquation(Equation):
         def filled(node: formula.Node) -> formula.Node:
             if node.op == "name":
                 return numbers.get(node.value, node)
-            if node.op == "number" and float(f"{node.value:.{TYPED_DIGITS}g}") != node.value:
+            is_long = node.op == "number" and float(f"{node.value:.{TYPED_DIGITS}g}") != node.value
+            if is_long and self.rounds_constants:
                 return formula.number(float(f"{node.value:.{self.digits}g}"))
             return node._replace(args=tuple(map(filled, node.args)))
 
@@ -64,4 +68,4 @@ class LawEquation(Equation):
 
 def law_equation(fitted: Fitted, law: Law, best: BestCurve) -> Equation:
     plain = np.zeros(law.inputs), np.ones(law.inputs)
-    return shortest(LawEquation(fitted, [], best.weights, *plain, MOST_DIGITS, law), best)
+    return shortest(LawEquation(fitted, [], best.weights, *plain, MOST_DIGITS, law, best), best)
