@@ -1,5 +1,6 @@
 """A fitted law as a formula, with numbers in place of its parameters."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -13,15 +14,20 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.law import Law
 from bayescurve.models.laws import formula, parsing, printing
 
+TYPED_DIGITS = 12  # a constant with more was worked out, as 2*pi is, and may be rounded
+
 
 @dataclass(frozen=True, eq=False)
 class LawEquation(Equation):
-    """Its `coefficients` are the parameters of `law`."""
+    """Its `coefficients` are the parameters of `law`, which redraw the `best` curve."""
 
     law: Law
+    best: BestCurve
+    rounds_constants: bool = False
 
     def __call__(self, x: Floats) -> Floats:
-        return self.law.form.heights(x, dict(zip(self.law.names, self.coefficients, strict=True)))
+        form = self.law.form
+        return np.asarray(form.evaluate((self._with_numbers(),), form.split(x), {})[0])
 
     def columns(self, x: Floats) -> Floats:
         return self(x)[None]
@@ -35,22 +41,31 @@ class LawEquation(Equation):
         return replace(short, coefficients=np.where(fixed, self.coefficients, short.coefficients))
 
     def readable(self) -> tuple[str, dict[str, str]]:
-        return self.text(), {}
+        """With short constants, and a newline at each place where a line may break."""
+        short = shortest(replace(self, rounds_constants=True), self.best)
+        text = re.sub(r"(?<=\d)\.0\b", "", short.text())
+        return re.sub(r" (?=[+-] )", "\n", text), {}
 
-    def _sum(self, language: Language, inputs: list[str], names: list[str]) -> str:
+    def _with_numbers(self) -> formula.Node:
+        """Nothing is worked out, so that each parameter can be found in its place."""
         numbers = dict(zip(self.law.names, map(formula.number, self.coefficients), strict=True))
 
-        def with_numbers(node: formula.Node) -> formula.Node:
-            """Nothing is worked out, so that each parameter can be found in its place."""
+        def filled(node: formula.Node) -> formula.Node:
             if node.op == "name":
                 return numbers.get(node.value, node)
-            return node._replace(args=tuple(map(with_numbers, node.args)))
+            is_long = node.op == "number" and float(f"{node.value:.{TYPED_DIGITS}g}") != node.value
+            if is_long and self.rounds_constants:
+                return formula.number(float(f"{node.value:.{self.digits}g}"))
+            return node._replace(args=tuple(map(filled, node.args)))
 
-        node = with_numbers(parsing.parse(self.law.form.entry.formula))
+        return filled(parsing.parse(self.law.form.entry.formula))
+
+    def _sum(self, language: Language, inputs: list[str], names: list[str]) -> str:
+        node = printing.finite_at_zero(self._with_numbers())
         spelled = dict(zip(self.law.input_names, inputs, strict=True))
         return printing.written(node, language, spelled, NOTATIONS[language].number)
 
 
 def law_equation(fitted: Fitted, law: Law, best: BestCurve) -> Equation:
     plain = np.zeros(law.inputs), np.ones(law.inputs)
-    return shortest(LawEquation(fitted, [], best.weights, *plain, MOST_DIGITS, law), best)
+    return shortest(LawEquation(fitted, [], best.weights, *plain, MOST_DIGITS, law, best), best)

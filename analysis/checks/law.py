@@ -11,8 +11,10 @@ from bayescurve.analysis.validation import departure
 from bayescurve.analysis.validation.leave_one_out import noise_covariance
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.curves.law import Law
+from bayescurve.models.laws.priors import standardised
 from bayescurve.models.noise.parts import along_x, innovations
 from bayescurve.models.optima import limits
+from bayescurve.models.optima.optimum import is_representable
 from bayescurve.models.optima.profile import Profile
 from bayescurve.models.spelling import option
 
@@ -57,7 +59,7 @@ def _profile(case: Case, law: Law) -> tuple[Profile, Floats]:
         sigma = noise_covariance(fitted, sigma, case.scores.variance)[:, rows]
     known = None if noise.learns_size else 1.0
     profile = Profile.of(law.form, priors, fitted.data.x[rows], fitted.y[rows], sigma[rows], known)  # type: ignore[arg-type]
-    mode = [own.standard(v) for own, v in zip(profile.parameters, law.likeliest, strict=True)]
+    mode = standardised(profile.parameters, dict(zip(law.form.theta, law.likeliest, strict=True)))
     return profile, np.array(mode, float)
 
 
@@ -127,7 +129,7 @@ def open_parameters(case: Case) -> dict[str, list[str]] | None:
     if not limits.judged(profile):
         return None
     drawn = parameters.draws(case.fitted)
-    z = np.transpose([own.standard(drawn[own.name]) for own in profile.parameters])
+    z = np.transpose(standardised(profile.parameters, drawn))
     found: dict[str, list[str]] = {}
     is_open = limits.open_sides(profile, mode[None, None], z[None], _law(case).swaps)[0]
     for own, sides in zip(profile.parameters, is_open, strict=True):
@@ -160,6 +162,25 @@ def determined(case: Case) -> Check | None:
     )
 
 
+def origin(case: Case) -> Check | None:
+    """Whether x lies so far from 0 that the draws press on the limit to the size of a term."""
+    law, x = _law(case), case.fitted.data.x
+    if not law.form.theta or x.min() <= 0 <= x.max():
+        return None
+    profile = _profile(case, law)[0]
+    z = np.transpose(standardised(profile.parameters, parameters.draws(case.fitted)))
+    share = is_representable(profile, z[None, :: len(z) // 200 + 1]).mean()
+    # The prior ends the interval of an open parameter from any origin.
+    if share > 0.975 or open_parameters(case):
+        return None
+    return Check(
+        "origin",
+        False,
+        "At these x a term of the law nears the limit of what the fit can work with, which cuts "
+        f"the intervals short. Count x from a nearer origin, by subtracting {x.min():.6g}.",
+    )
+
+
 def modes(case: Case) -> Check | None:
     """Separate sets of parameters that each have real weight."""
     law, variables = _law(case), case.fitted.solution.draws.variables
@@ -184,4 +205,4 @@ def modes(case: Case) -> Check | None:
     )
 
 
-CHECKS = approximation, given_priors, follows_law, determined, modes
+CHECKS = approximation, given_priors, follows_law, determined, origin, modes

@@ -44,7 +44,8 @@ class Cells:
         return np.asarray(((x - self.origin) / (self.period or np.inf) + OFFSET / PHASES) % 1)
 
     def _index(self, x: Floats, phases: Floats) -> Ints:
-        return np.searchsorted(self.edges, x, side="right") * PHASES + (phases * PHASES).astype(int)
+        stretch = np.searchsorted(self.edges, x, side="right")
+        return np.asarray(stretch * PHASES + (phases * PHASES).astype(int))
 
     def sums(self, x: Floats, weight: Floats, miss: Floats) -> Floats:
         """(4, cells) of the weight times 1, x, the phase and the residual."""

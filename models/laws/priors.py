@@ -1,13 +1,16 @@
 """The priors on a law's θ. Each maps a standard normal z to the parameter, and can map it back."""
 
 from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 
 from bayescurve.models.arrays import Floats
+from bayescurve.models.laws import formula, parsing, printing
 from bayescurve.models.laws.catalogue import Entry
 from bayescurve.models.laws.scales import Scale
 from bayescurve.models.parameters import Parameter
@@ -125,7 +128,49 @@ class Tabulated(LawParameter):
             )
 
 
-KINDS = {kind.kind: kind for kind in (OneSided, TwoSided, Tabulated)}
+@dataclass(frozen=True, eq=False)
+class Phase(Tabulated):
+    """Uniform over one turn of the wave at the centre of the data.
+
+    The parameter is the phase at x = 0, which moves with the frequency when the data lie elsewhere.
+    It is `value` plus `drift`, a formula of the other θ that is 0 at the best fit.
+    """
+
+    drift: str = "0"
+
+    kind = "phase"
+
+    @classmethod
+    def drifting(cls, turn: LawParameter, drift: formula.Node) -> "Phase":
+        return cls(*turn.settings()[1:], printing.written(drift))  # type: ignore[call-arg]
+
+    def standard(self, value: Any) -> Any:
+        return super().standard(self.centre + (value - self.centre) % self.width)
+
+    def log_density(self, value: Any) -> Any:
+        return 0 * value - np.log(self.width)
+
+    def drifted(self, values: Mapping[str, Any], xp: Any = np) -> Any:
+        return formula.evaluate((_parsed(self.drift),), values, xp)[0]
+
+
+KINDS = {kind.kind: kind for kind in (OneSided, TwoSided, Tabulated, Phase)}
+_parsed = lru_cache(maxsize=256)(parsing.parse)
+
+
+def with_drift(priors: Sequence[Parameter], values: Mapping[str, Any], xp: Any = np) -> Any:
+    """The parameters themselves, from the `value` of each prior."""
+    phases = [own for own in priors if isinstance(own, Phase)]
+    return {**values, **{own.name: values[own.name] + own.drifted(values, xp) for own in phases}}
+
+
+def standardised(priors: Sequence[LawParameter], values: Mapping[str, Any]) -> list[Any]:
+    """The z of each of these parameters."""
+    with np.errstate(all="ignore"):
+        return [
+            own.standard(values[own.name] - (own.drifted(values) if isinstance(own, Phase) else 0))
+            for own in priors
+        ]
 
 
 def _line(at: Any, x: Floats, y: Floats) -> Any:
@@ -145,8 +190,9 @@ def default(name: str, scale: Scale, entry: Entry, estimate: float) -> LawParame
     if is_one_sided(name, scale, entry):
         sign = 1.0 if name in entry.positive or estimate >= 0 else -1.0
         if name in entry.exponents:
-            return OneSided(name, "", sign, EXPONENT_DOUBT)
-        prior = OneSided(name, "", sign * scale.size, SIZE_DOUBT)
+            size = scale.size if name in (entry.dose_response or ()) else 1.0
+            return OneSided(name, "", sign * size, EXPONENT_DOUBT)
+        prior = OneSided(name, "", sign * scale.size, min(SIZE_DOUBT, scale.log_range))
         return _without_aliases(prior, scale, estimate) if scale.role in WAVY else prior
     if scale.places is not None:
         lower, upper = float(scale.places.min()), float(scale.places.max())

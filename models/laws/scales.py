@@ -5,6 +5,7 @@ the size of y. In logarithms those are linear equations in the sizes of the para
 solution follows any change of units.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -17,6 +18,7 @@ from bayescurve.models.laws.formula import Node
 
 PAIRED = ("add", "sub", "minimum", "maximum", "less", "less_equal")
 WAVES = ("sin", "cos", "tan")
+STEP_WIDTH = 3 * np.log(10)  # in log x, over which a logistic of slope 1 goes from 3% to 97%
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,8 @@ class Scale:
         For an angle, the shift that gives the same curve again.
     rows
         The distinct values of x, which limit the frequencies that can be told apart.
+    log_range
+        For a halfway dose, the range of log x.
     """
 
     size: float = 1.0
@@ -44,6 +48,7 @@ class Scale:
     places: Floats | None = None
     turn: float = 2 * np.pi
     rows: int = 2
+    log_range: float = np.inf
 
     @property
     def most_cycles(self) -> float:
@@ -51,11 +56,32 @@ class Scale:
         return np.pi / np.e * (self.rows - 1)
 
 
-def wave_rate(node: Node, name: str) -> Node | None:
-    """The derivative by a parameter of the argument of the first sine that holds it, or None."""
+def wave_argument(node: Node, name: str) -> Node | None:
+    """That of the first sine that holds a parameter, or None."""
     if node.op in WAVES and name in formula.names(node):
-        return formula.derivative(node.args[0], name)
-    return next(filter(None, (wave_rate(arg, name) for arg in node.args)), None)
+        return node.args[0]
+    return next(filter(None, (wave_argument(arg, name) for arg in node.args)), None)
+
+
+def wave_rate(node: Node, name: str) -> Node | None:
+    """The derivative of that argument by the parameter."""
+    argument = wave_argument(node, name)
+    return argument and formula.derivative(argument, name)
+
+
+def drift(form: Form, name: str, angles: list[str], x: Floats, best: Mapping[str, float]) -> Node:
+    """How far a phase must move with the other θ to keep its wave in place at the data.
+
+    That is at the mean of x, in which each row counts by what it says about the phase. The drift
+    is 0 at the `best` values, at which all `angles` are held.
+    """
+    argument = wave_argument(form.node, name) or formula.ZERO
+    weight = form.jacobian(x, best)[:, form.statement.free.index(name)] ** 2 + formula.TINY
+    centre = dict(zip(form.statement.inputs, form.split(weight @ x / weight.sum()), strict=True))
+    held = centre | {own: best[own] for own in angles} | {name: 0.0}
+    lead = formula.make("div", argument, formula.derivative(argument, name))
+    lead = formula.substitute(lead, {own: formula.number(value) for own, value in held.items()})
+    return formula.make("sub", formula.number(formula.evaluate((lead,), best)[0]), lead)
 
 
 def scales(form: Form, x: Floats, size_of_y: float) -> dict[str, Scale]:
@@ -66,7 +92,15 @@ def scales(form: Form, x: Floats, size_of_y: float) -> dict[str, Scale]:
     sizes = np.exp(np.linalg.lstsq(equations[:, :-1], -equations[:, -1])[0])
     # Rounded, the sizes of parameters that play the same part are the very same.
     pairs = zip(balance.found.items(), sizes, strict=True)
-    return {name: replace(scale, size=float(f"{size:.9g}")) for (name, scale), size in pairs}
+    found = {name: replace(scale, size=float(f"{size:.9g}")) for (name, scale), size in pairs}
+    if form.entry.dose_response and len(doses := np.unique(x[x > 0])) > 1:
+        # Doses are chosen to span the step, so a narrow series speaks of a steep one close by.
+        (halfway, slope), span = form.entry.dose_response, float(np.ptp(np.log(doses)))
+        if halfway in found:
+            found[halfway] = replace(found[halfway], log_range=span)
+        if slope in found:
+            found[slope] = replace(found[slope], size=max(1.0, STEP_WIDTH / span))
+    return found
 
 
 class _Balance:

@@ -8,20 +8,21 @@ import numpy as np
 
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.errors import InputError
-from bayescurve.models.laws import priors
+from bayescurve.models.laws import formula, priors
 from bayescurve.models.laws.form import Form, Statement, form_of
 from bayescurve.models.laws.formula import TINY
 from bayescurve.models.laws.priors import LawParameter
-from bayescurve.models.laws.scales import Scale, scales, wave_rate
+from bayescurve.models.laws.scales import Scale, drift, scales, wave_rate
 from bayescurve.models.optima import mirrors
 from bayescurve.models.optima.descent import Descent, cost_of, descend
 from bayescurve.models.optima.mirrors import Swap
 from bayescurve.models.optima.profile import DEPENDENT, LARGEST_TERM, Profile
-from bayescurve.models.optima.search import Effort, coordinate, drawing, search
+from bayescurve.models.optima.search import UNCONVENTIONAL, Effort, coordinate, drawing, search
 from bayescurve.models.rows import Rows
 
 SEARCHED_ROWS = 600  # of larger data, a sample is searched, and all rows polish what it found
 MOST_OPTIMA, GENERIC = 12, 16
+MOST_TERM = LARGEST_TERM / 1e3  # a search that presses on the wall ends about there
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +52,17 @@ class Asked:
 
 
 class Located(NamedTuple):
-    """Some `curves` of a batch that share their priors: their profile, and its optima."""
+    """Some `curves` of a batch that share their priors: their profile, and its optima.
+
+    The `swaps` leave the posterior as it is. The `ranks` are those that change only the prior, and
+    that are held in the order of the start.
+    """
 
     curves: Ints
     profile: Profile
     optima: Descent
     swaps: tuple[Swap, ...]
+    ranks: tuple[Swap, ...] = ()
 
 
 def locate(
@@ -69,41 +75,59 @@ def locate(
     """
     form, rng = form_of(asked.statement), np.random.default_rng(0)
     _require_rows(form, rows.n, variance if prior else 1.0)
+    if form.entry.dose_response and rows.x.min() < 0:
+        raise InputError(
+            f"{asked.statement.text} takes the dose itself, and x goes down to {rows.x.min():.6g}: "
+            "if x is the log10 of the dose, fit against 10**x"
+        )
     sizes = scales(form, rows.x[:: rows.n // 5000 + 1], float(np.sqrt(np.mean(rows.y**2))))
     coordinates = tuple(coordinate(name, sizes[name], form.entry) for name in form.theta)
     open_ = Profile.of(form, coordinates, rows.x, rows.y, rows.sigma, None)
     open_ = replace(open_, spare=max(open_.spare, 1.0))
     found = _optima(open_, rows, sizes, rng, 0.0, effort, [asked.start])
     generic = _generic(open_, sizes, rng)
-    swaps = mirrors.find_swaps(open_, sizes, generic)
-    z = mirrors.in_order(mirrors.with_usual_signs(open_, sizes, found.z), swaps)
+    swaps, turns = mirrors.find_swaps(open_, sizes, generic), mirrors.find_turns(open_, generic)
+    z = mirrors.in_order(mirrors.with_usual_signs(open_, sizes, turns, found.z), swaps)
     z = _plainest_first(z, found.cost)
-    weights = open_.in_blocks(Profile.best_weights, z)
-    values = np.concatenate([mirrors.theta_at(open_, z), weights], axis=-1)
-    named = dict(zip(form.theta + form.linear, np.moveaxis(values, -1, 0), strict=True))
+    medians = {name: float(own.value(np.zeros(()))) for name, own in asked.given.items()}
+    if wishes := mirrors.Wishes(asked.bounds, {**medians, **asked.start}, sizes):
+        z = mirrors.as_wished(open_, wishes, turns, swaps, z)
+        z = found._replace(z=z).take(mirrors.wished_first(open_, wishes, z, found.cost)).z
+        swaps = mirrors.ordered_as(z[0, 0], swaps)
+    named = mirrors.named(open_, z)
     if not (asked.bounds or asked.given or prior):
         yield Located(np.arange(len(z)), open_, found._replace(z=z), swaps)
         return
 
-    theta, sizes = asked.form.theta, mirrors.with_symmetries(open_, sizes, generic, z[0, 0])
+    theta, sizes = asked.form.theta, mirrors.with_symmetries(open_, sizes, turns, generic, z[0, 0])
     signs = [named[n][:, 0] < 0 for n in theta if priors.is_one_sided(n, sizes[n], form.entry)]
     kinds = np.unique([np.zeros(len(z)), *signs], axis=1, return_inverse=True)[1]
     for kind in np.unique(kinds):
         curves = np.flatnonzero(kinds == kind)
-        own = tuple(_prior(asked, n, sizes[n], named[n][curves[0], 0]) for n in theta)
+        own = _priors(asked, sizes, rows.x, {n: v[curves[0], 0] for n, v in named.items()})
         profile = Profile.of(asked.form, own, rows.x, rows.y, rows.sigma, variance).take(curves)
         starts = np.zeros((len(curves), z.shape[1], len(own)))
-        for j, parameter in enumerate(own):
-            starts[..., j] = parameter.standard(named[parameter.name][curves])
+        for j, values in enumerate(priors.standardised(own, named)):
+            starts[..., j] = values[curves]
+        kept = _still_open(swaps, form.theta, own)
+        dropped = tuple(swap for swap in swaps if asked.start and swap not in kept)
+        order = mirrors.started_order(open_, wishes, dropped, z[curves[:1], :1]) if dropped else []
+        ranks = tuple(((theta.index(low), theta.index(high)),) for low, high in order)
+        if wishes:  # under a prior below 0, z falls as the value rises
+            kept = mirrors.ordered_as(starts[0, 0], kept)
         if asked.bounds or asked.given:
             hints = [asked.start, {name: named[name][curves[0], 0] for name in theta}]
             optima = _optima(profile, rows, sizes, rng, prior, effort, hints)
+            behind = UNCONVENTIONAL * ~mirrors.is_chosen(profile, optima.z, (), ranks)
+            optima = optima._replace(cost=optima.cost + behind).ranked()
+            if not prior:
+                optima = optima.take(mirrors.wished_first(profile, wishes, optima.z, optima.cost))
         else:
             # An optimum at infinity, where the data leave a parameter open, is a poor start.
             near = np.clip(np.nan_to_num(starts[:, :1]), -1.5, 1.5)
             optima = descend(profile, np.concatenate([starts, near], axis=1), prior).ranked()
-        kept = _still_open(swaps, form.theta, own)
-        yield Located(curves, profile, optima._replace(z=mirrors.in_order(optima.z, kept)), kept)
+        optima = optima._replace(z=mirrors.in_order(optima.z, kept))
+        yield Located(curves, profile, optima, kept, ranks)
 
 
 def _require_rows(form: Form, n: int, variance: float | None) -> None:
@@ -168,9 +192,22 @@ def _generic(profile: Profile, sizes: Mapping[str, Scale], rng: np.random.Genera
 
 def _plainest_first(z: Floats, cost: Floats) -> Floats:
     """Of optima that fit equally well, as aliases of a frequency do, the least extreme leads."""
-    tied = cost <= cost[:, :1] + 0.01
+    tied = cost <= cost[:, :1] + mirrors.TIED
     order = np.argsort(np.where(tied, np.vecdot(z, z).round(1), np.inf), axis=1, kind="stable")
     return np.take_along_axis(z, order[..., None], axis=1)
+
+
+def _priors(
+    asked: Asked, sizes: Mapping[str, Scale], x: Floats, best: Mapping[str, Any]
+) -> tuple[LawParameter, ...]:
+    """Of each θ. The default for a phase follows the frequency."""
+    form = asked.form
+    found = {name: _prior(asked, name, sizes[name], best[name]) for name in form.theta}
+    angles = [n for n, own in found.items() if sizes[n].role == "angle" and not own.meaning]
+    for name in angles:
+        if formula.names(moved := drift(form, name, angles, x, best)):
+            found[name] = priors.Phase.drifting(found[name], moved)
+    return tuple(found.values())
 
 
 def _prior(asked: Asked, name: str, scale: Scale, estimate: Any) -> LawParameter:
@@ -198,16 +235,17 @@ def _still_open(
 
 
 def is_representable(profile: Profile, z: Floats) -> Flags:
-    """(G,) whether the terms at (G, 1, D) z keep within the range of floating-point numbers."""
+    """(G·S,) whether the terms at (G, S, D) z keep within `MOST_TERM` and its reciprocal."""
     each = np.broadcast_arrays(*(np.abs(term).max(axis=-1) for term in profile.terms(z)))
     sizes = np.reshape(each, (len(each), -1))
-    most = LARGEST_TERM / 1e3  # a search that presses on the wall ends about there
-    return np.asarray(((sizes < most) & ((sizes > 1 / most) | (sizes == 0))).all(axis=0))
+    return np.asarray(((sizes < MOST_TERM) & ((sizes > 1 / MOST_TERM) | (sizes == 0))).all(axis=0))
 
 
 def require_representable(profile: Profile, z: Floats) -> None:
     if not is_representable(profile, z).all():
+        origins = " and ".join(f"{own.min():.6g}" for own in profile.inputs)
         raise InputError(
-            "a term of the law is beyond the range of floating-point numbers at these x: count x "
-            "from a nearer origin, such as the first reading"
+            f"at these x a term of the law is above {MOST_TERM:.0e} or below {1 / MOST_TERM:.0e}, "
+            "which is more than the fit can work with: count x from a nearer origin, by "
+            f"subtracting {origins}, or for a power of x use other units"
         )

@@ -186,3 +186,25 @@ def test_sigmas_from_the_readings_show_no_correlation(seed):
     x = np.logspace(0, 4, 20)
     fit = bc.fit(x, 1e3 * x**-2 * rng.normal(1, 0.1, 20), law="power", engine="fast")
     assert "autocorrelation" not in [check.name for check in fit.checks if not check.passed]
+
+
+@pytest.mark.parametrize("law", ["logistic4", "logistic5"])
+def test_the_equation_of_a_rising_logistic_holds_at_a_dose_of_zero(law):
+    y = responses(2e-7, -1.2, np.random.default_rng(1))
+    fit = bc.fit(DOSES, y, law=law, engine="fast", noise="gaussian", draws=100)
+    curve = fit.predict([0, 2e-7])
+    python, sheet = fit.equation(), fit.equation("spreadsheet")[1:].replace("^", "**")
+    for text in python, sheet.replace("A2", "x"):
+        redrawn = [eval(text, {"x": x}) for x in (0.0, 2e-7)]
+        assert (np.abs(redrawn - curve["estimate"]) < 0.5 * curve["curve_err"]).all()
+
+
+def test_the_summary_breaks_an_equation_between_terms_and_rounds_its_constants():
+    x = np.linspace(0, 10, 60)
+    y = np.exp(-((x - 3) ** 2)) + np.exp(-((x - 7) ** 2))
+    y += np.random.default_rng(0).normal(0, 0.02, 60)
+    fit = bc.fit(x, y, law="gaussian2", engine="fast", noise="gaussian", draws=100)
+    lines = fit.summary().partition("Equation")[2].splitlines()
+    assert lines[1].split()[0] in "+-"
+    assert "*0.93944/" in lines[0]
+    assert "**2)" in lines[0]
