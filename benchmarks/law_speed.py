@@ -38,17 +38,22 @@ def by_lmfit(law, x, y):
     return (shape + level).fit(y, guess, x=x)
 
 
+def by_us(law, x, y, noise):
+    return bc.fit(x, y, law=law, noise=noise, engine="fast").parameters
+
+
 def one():
     for law in ("decay", "logistic4", "gaussian"):
         times = []
         for seed in range(21):
             x, y = CASES[law].simulate(ROWS, np.random.default_rng(seed))
-            ours = timed(lambda *xy, law=law: bc.fit(*xy, law=law, engine="fast").parameters, x, y)
+            ours = [timed(by_us, law, x, y, noise)[0] for noise in ("auto", "gaussian")]
             with warnings.catch_warnings(action="ignore"):
                 theirs = timed(lambda *own: by_lmfit(*own).conf_interval(), law, x, y)
-            times.append((ours[0], theirs[0]))
-        ours, theirs = 1e3 * np.median(times[1:], axis=0)
-        print(f"{law}: {ours:.0f} ms; lmfit's guess, fit and conf_interval {theirs:.0f} ms")
+            times.append((*ours, theirs[0]))
+        auto, gaussian, theirs = 1e3 * np.median(times[1:], axis=0)
+        print(f"{law}: {auto:.0f} ms, or {gaussian:.0f} ms with Gaussian noise", end="; ")
+        print(f"lmfit's guess, fit and conf_interval {theirs:.0f} ms")
 
 
 def many(count=1000):
@@ -61,6 +66,8 @@ def many(count=1000):
     theirs = timed(lambda: [by_lmfit("logistic4", x, own) for own in y.T])[0]
     covered = np.mean((table["ec50_lower"] < ec50) & (ec50 < table["ec50_upper"]))
     print(f"{count} curves: {ours:.2f} s; lmfit's guess and fit {theirs:.2f} s")
+    each = timed(lambda: bc.fit_many(x, y[:, :30], law="logistic4").table)[0] / 30
+    print(f"With the noise chosen, and checks: {each:.2f} s a curve")
     print(f"The intervals of the EC50 cover {covered:.1%}")
 
 

@@ -195,6 +195,9 @@ def many():
         "s",
         5,
     )
+    x, y = sine(900)
+    each = timed(lambda: bc.fit_many(x, y, by=np.arange(900) // 30).table, 1)[0] / 30
+    print(f"| a group of 30 rows, everything automatic | {each:.2f} s | | | | |")
 
 
 if __name__ == "__main__":

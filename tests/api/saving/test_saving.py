@@ -28,7 +28,7 @@ FITS = {
     "nuts on the weights": {"engine": "nuts", "order": 3, "alpha": 0.1, "beta": 400.0},
     "robust": {"engine": "nuts", "noise": "robust", "order": 4},
     "varying": {"engine": "nuts", "noise": "varying", "order": 4},
-    "robust and varying": {"engine": "nuts", "noise": ["robust", "varying"], "order": 4},
+    "robust and varying": {"engine": "fast", "noise": ["robust", "varying"], "order": 4},
     "correlated": {"engine": "nuts", "noise": "correlated", "order": 4},
     "flat": {"order": 3, "prior": "flat"},
     "ridge through": {"alpha": 0.1, "through": (0, 2)},

@@ -126,7 +126,8 @@ def test_compiling_prints_no_error_and_keeps_double_precision(bishop, options, f
     with pytensor.config.change_flags(**flags):
         fit = bc.fit(*bishop, **options, draws=10)
         assert {variable.dtype for variable in fit.model.basic_RVs} == {"float64"}
-    np.testing.assert_array_equal(fit.curve_draws(0.5), expected)
+    # Two compilations can differ in the last bit. Single precision would differ by 1e-7.
+    np.testing.assert_allclose(fit.curve_draws(0.5), expected, rtol=0, atol=1e-11)
 
 
 def test_a_short_run_is_repaired(monkeypatch):

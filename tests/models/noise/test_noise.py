@@ -172,7 +172,7 @@ def test_correlated_posterior_against_dense_matrices(engine):
     np.testing.assert_allclose(fit.idata.log_likelihood.t[0, 0], expected, rtol=1e-6)
 
 
-@pytest.mark.parametrize("known", [True, False])
+@pytest.mark.parametrize("known", [pytest.param(True, marks=pytest.mark.long), False])
 def test_a_line_with_errors_in_x_against_a_grid(known):
     x, y = simulated.with_x_errors(3, n=15)
 
