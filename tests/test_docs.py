@@ -17,7 +17,11 @@ from bayescurve.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-SCRIPTS = sorted(ROOT.glob("examples/*.py"))
+SCRIPTS = [
+    # The Poisson model is slow to compile.
+    pytest.param(script, marks=[pytest.mark.long] if "poisson" in script.name else [])
+    for script in sorted(ROOT.glob("examples/*.py"))
+]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ (?:\S*/)?bayescurve\b(.*)", re.MULTILINE)
 

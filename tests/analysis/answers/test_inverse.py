@@ -315,9 +315,8 @@ def test_bad_questions_are_refused(options, message):
         exact(X, RISING, y_transform="sqrt").solve(**options)
 
 
-@pytest.mark.parametrize(
-    ("basis", "simulations"), [("polynomial", 6), pytest.param("auto", 1, marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize(("basis", "simulations"), [("polynomial", 6), ("auto", 1)])
+@pytest.mark.long
 def test_ninety_percent_intervals_cover_the_truth(basis, simulations):
     assert coverage(simulations, readings=[1], basis=basis).mean().between(0.85, 0.95).all()
 

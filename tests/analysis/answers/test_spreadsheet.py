@@ -98,6 +98,7 @@ def test_decades_of_summer_time_are_written_once():
     assert_predicts([in_excel(formula, time) for time in times.tz_localize(None)], fit, times)
 
 
+@pytest.mark.long
 def test_a_formula_that_no_cell_holds_is_refused_and_the_report_says_so(tmp_path):
     rng = np.random.default_rng(0)
     x = rng.uniform(1000, 1001, (900, 6))

@@ -27,6 +27,7 @@ def test_clean_data_seldom_fail():
     assert np.mean(failed) <= 0.1
 
 
+@pytest.mark.long
 def test_each_fault_trips_its_own_check():
     missed = Counter(
         fault

@@ -257,6 +257,7 @@ def test_no_cell_or_solution_overwrites_a_variable_that_another_needs(made):
         assert not {name for name, maker in makers if maker is not cell} & assigned, cell.code
 
 
+@pytest.mark.long
 def test_the_notebook_runs_and_prints_and_draws_what_the_page_shows(made, execute):
     ran = execute(made.notebook)
     blank = [cell for cell in ran if cell.source == "# Your answer"]

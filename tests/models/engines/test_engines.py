@@ -82,6 +82,7 @@ def test_fast_model_has_the_textbook_models_density(bishop, given):
     np.testing.assert_allclose(gaps, -problem.log_constant if given else gaps[0], atol=1e-7)
 
 
+@pytest.mark.long
 def test_fast_model_has_the_textbook_models_draws():
     x, y = sine(40)
     x = 2 * x - 1

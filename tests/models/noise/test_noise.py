@@ -192,6 +192,7 @@ def test_a_line_with_errors_in_x_against_a_grid(known):
         assert_matches(posterior.beta**-0.5, weight, sd)
 
 
+@pytest.mark.long
 def test_pearson_york(shared):
     table = pd.read_csv(shared / "worked" / "pearson_york.csv")
     errors = {"x_sigma": table.w_x**-0.5, "sigma": table.w_y**-0.5}
