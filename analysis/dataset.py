@@ -79,6 +79,8 @@ class Dataset:
         Where the rows here are only a sample of those that were fitted, what is known of them all.
     missing
         The number of rows left out, where `left_out` may name only the first.
+    earlier
+        How many of the first rows are those of an earlier fit, which is the prior of the rest.
     """
 
     x: Floats
@@ -92,6 +94,7 @@ class Dataset:
     x_sigma: Floats | None = None
     streamed: Streamed | None = None
     missing: int | None = None
+    earlier: int = 0
 
     @property
     def numbers(self) -> Rows:

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from bayescurve.analysis.assumptions import Assumption
 from bayescurve.analysis.dataset import Dataset
+from bayescurve.analysis.pooled import Pooled
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.curves.curve import Curve, spanning
 from bayescurve.models.curves.law import Law
@@ -37,6 +39,8 @@ class Fitted:
         The keywords of `fit` that were in force, for the record.
     alternatives
         The kinds of curve and noise that were weighed, and the probability of each pair.
+    pooled
+        If the curve is one of several that were fitted together, what it is to the others.
     """
 
     data: Dataset
@@ -46,6 +50,8 @@ class Fitted:
     noise_odds: float | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     alternatives: tuple[tuple[str, str, float], ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
+    pooled: Pooled | None = None
 
     @property
     def posterior(self) -> Posterior:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bayescurve.analysis.dataset import Axis
+from bayescurve.analysis.dataset import Axis, Dataset
 from bayescurve.analysis.escaping import printable
-from bayescurve.models.arrays import Floats
+from bayescurve.models.arrays import Floats, Ints
 
 
 def to_error(value: float, err: float) -> str:
@@ -57,6 +57,19 @@ def named_rows(labels: pd.Index, most: int = 5, total: int | None = None) -> str
     """Such as "row 7" or "rows 2, 3 and 9", where the labels may be the first of `total`."""
     names = [printable(str(label)) for label in labels[:most]]
     return f"row{'' if len(labels) == 1 else 's'} {listed(names, total or len(labels))}"
+
+
+def rows_at(data: Dataset, positions: Ints, most: int = 5) -> str:
+    """`named_rows`, with those of an earlier fit told apart."""
+    parts = [
+        named_rows(data.rows[positions[own]], most) + whose
+        for own, whose in [
+            (positions >= data.earlier, ""),
+            (positions < data.earlier, " of the earlier fit"),
+        ]
+        if own.any()
+    ]
+    return ", and ".join(parts)
 
 
 def place(axis: Axis, x: Floats | float, width: Floats | float) -> str:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from bayescurve.analysis.fitted import Fitted
+from bayescurve.models.errors import InputError
 from bayescurve.models.pymc.model import Guide
 
 
@@ -19,4 +20,11 @@ def leading_model(fitted: Fitted) -> Any:
         variance=mode.point.variance.item(),
         values={name: value[0] for name, value in mode.point.values.items()},
     )
-    return fitted.model.to_pymc(fitted.rows, guide)
+    if (pooled := fitted.pooled) is None:
+        return fitted.model.to_pymc(fitted.rows, guide)
+    if pooled.joint is None:
+        raise InputError("a group of a pooled fit has no model of its own: see Fits.model")
+    from bayescurve.models.pooling.settling import GroupedRows
+    from bayescurve.models.pymc.pooled import build
+
+    return build(pooled.joint, GroupedRows(fitted.rows, pooled.starts), guide)

@@ -75,7 +75,9 @@ class Review:
     def case(self) -> "Case":
         from bayescurve.analysis.checks import Case
 
-        diagnostics = self.diagnostics if self.fitted.engine.samples else None
+        # The run of a pooled fit is judged once for all its curves.
+        is_judged = any(own.name == "convergence" for own in self.fitted.assumptions)
+        diagnostics = self.diagnostics if self.fitted.engine.samples and not is_judged else None
         return Case(self.fitted, self.screening, self.best, self.equation, diagnostics)
 
     @cached_property

@@ -20,7 +20,7 @@ def polynomial(
     x: Any,
     order: int,
     *,
-    scale: float = 1.0,
+    scale: Any = 1.0,
     level: Any = None,
     x_range: tuple[float, float] | None = None,
     dims: Any = None,
@@ -39,10 +39,12 @@ def polynomial(
         The highest power.
     scale
         About how far the curve strays from its level. The prior's tails are heavy, so the right
-        magnitude is enough; 1 suits a log rate or log odds.
+        magnitude is enough; 1 suits a log rate or log odds. It may be a scalar random variable,
+        which several curves can share.
     level
-        The constant Chebyshev term, as a number or a scalar tensor. Give 0 where the model has an
-        intercept already. By default it is learned.
+        The constant Chebyshev term, as a number or a tensor. Give 0 where the model has an
+        intercept already. By default it is learned. It may have a value for each x, such as
+        `intercepts[group]`, and is then left out of the coefficients.
     x_range
         The range that is mapped to [−1, 1]: by default that of x, unless x is itself random.
     dims
@@ -56,18 +58,20 @@ def polynomial(
     model = pm.Model.get_context(error_if_none=False)
     if model is None:
         raise InputError("polynomial adds to a model: call it inside `with pm.Model():`")
-    order, scale = (
-        inputs.whole(order, "order", 0, MAX_ORDER),
-        inputs.positive(scale, "scale"),
-    )
+    order = inputs.whole(order, "order", 0, MAX_ORDER)
+    if not isinstance(scale, pt.TensorVariable):
+        scale = inputs.positive(scale, "scale")
+    elif scale.ndim:
+        raise InputError("scale must be one number: multiply the curve by anything that varies")
     if level is not None and not isinstance(level, pt.TensorVariable):
         level = inputs.points(level, Axis(("level",))).squeeze()
-    if getattr(level, "ndim", 0):
-        raise InputError("level must be one number: add anything that varies to the curve instead")
     is_tensor = isinstance(x, pt.TensorVariable)
     x = x if is_tensor else inputs.points(x, Axis())
     if x.ndim != 1:
         raise InputError(f"x must be one column, but has {x.ndim} dimensions")
+    dimensions = getattr(level, "ndim", 0)
+    if dimensions > 1 or (dimensions and len({_length(level), _length(x)} - {None}) > 1):
+        raise InputError("level must be one number, or have a value for each x")
     if x_range is not None:
         ends = inputs.points(x_range, Axis())
         if len(ends) != 2 or ends[0] >= ends[1]:
@@ -82,3 +86,8 @@ def polynomial(
         x = pm.Data(f"{name}_x", x, dims=dims)
     basis = Polynomial(float(ends.min()), float(ends.max()), order)
     return blocks.polynomial(name, x, basis, scale, level, dims)
+
+
+def _length(vector: Any) -> int | None:
+    """None for a tensor that does not state it."""
+    return vector.type.shape[0] if isinstance(vector, pt.TensorVariable) else len(vector)  # type: ignore[no-any-return]

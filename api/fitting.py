@@ -5,7 +5,7 @@ from typing import Any, Unpack
 from bayescurve.cluster import is_lazy
 from bayescurve.inputs import dataset
 from bayescurve.options import Keywords, spelled_out, with_defaults
-from bayescurve.request import request
+from bayescurve.request import with_earlier
 from bayescurve.result import Fit
 from bayescurve.solving import solve
 
@@ -36,4 +36,4 @@ def fit(x: Any, y: Any, *, data: Any = None, **keywords: Unpack[Keywords]) -> Fi
 
         return fit_lazy(x, y, data, sigma, options)
     table = dataset(x, y, data=data, sigma=sigma, x_sigma=options["x_sigma"])
-    return solve(table, request(table, options))
+    return solve(*with_earlier(table, options))

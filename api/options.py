@@ -38,6 +38,11 @@ def order(text: str) -> int | str:
     return text if text == "auto" else int(text)
 
 
+def direction(text: str) -> str | bool:
+    return text == "either" or text
+
+
+PRIORS = ("smooth", "ridge", "flat")
 CURVE, NOISE, ENGINE = "the curve", "the noise", "the computation"
 _WHOLE = {"metavar": "N", "type": int}
 _BY_PARAMETER = {"metavar": "NAME=VALUE", "nargs": "+", "action": "extend"}
@@ -60,14 +65,16 @@ class Keywords(TypedDict, total=False):
         Option(None, "20 unless given.", CURVE, "the highest order to average over", _WHOLE),
     ]
     prior: Annotated[
-        Literal["smooth", "ridge", "flat"] | None,
+        Any,
         Option(
             None,
             '"smooth" (the default) is free of units and expects higher terms to be smaller. '
             '"ridge" is N(0, I/α) on the coefficients of raw powers. "flat" gives the classical '
-            "least-squares intervals and needs a fixed order.",
+            "least-squares intervals and needs a fixed order. An earlier `Fit`, or the path of a "
+            "saved one, makes its posterior the prior and its model this fit's.",
             CURVE,
-            "flat gives classical least squares and needs --order",
+            "smooth, ridge, flat (classical least squares; needs --order), or an earlier saved fit",
+            {"metavar": "KIND|FIT"},
         ),
     ]
     alpha: Annotated[
@@ -119,6 +126,17 @@ class Keywords(TypedDict, total=False):
             CURVE,
             "a point that the curve must meet",
             {"nargs": 2, "metavar": ("X", "Y")},
+        ),
+    ]
+    monotone: Annotated[
+        Literal["increasing", "decreasing"] | bool,
+        Option(
+            False,
+            'The curve is "increasing" or "decreasing" over the range of the data; with True, the '
+            "data choose which.",
+            CURVE,
+            "the curve goes only one way: increasing, decreasing or either",
+            {"type": direction, "nargs": "?", "const": True, "metavar": "WAY"},
         ),
     ]
     noise: Annotated[
@@ -285,6 +303,11 @@ def choices(name: str) -> tuple[str, ...]:
     )
     only = getattr(only, "__value__", only)
     return get_args(only) if get_origin(only) is Literal else ()
+
+
+def is_earlier_fit(prior: Any) -> bool:
+    """Whether this value of `prior` names none of the kinds."""
+    return not (prior is None or (isinstance(prior, str) and prior in PRIORS))
 
 
 def with_defaults(keywords: Mapping[str, Any]) -> dict[str, Any]:

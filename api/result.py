@@ -49,8 +49,8 @@ class Fit:
 
     @property
     def n(self) -> int:
-        """The number of rows used."""
-        return self._fitted.data.n_fitted
+        """The number of rows used, apart from those of an earlier fit that is the prior."""
+        return self._fitted.data.n_fitted - self._fitted.data.earlier
 
     @property
     def x_range(self) -> tuple[Any, Any]:
@@ -191,7 +191,7 @@ class Fit:
     @property
     def residuals(self) -> pd.DataFrame:
         """By original row: x, y, the residual and its leave-one-out z; of a stream, a sample."""
-        return self._review.residuals.copy()
+        return self._review.residuals.iloc[self._fitted.data.earlier :].copy()
 
     @property
     def checks(self) -> "tuple[Check, ...]":

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from bayescurve.analysis.dataset import Dataset
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.engines.engine import Engine
@@ -14,9 +16,21 @@ from bayescurve.result import Fit
 
 
 def solve(data: Dataset, asked: Request) -> Fit:
-    if asked.law is not None:
-        return Fit(_with_law(data, asked))
-    model, rows, engine, record = asked.model, asked.rows, asked.engine, dict(asked.record)
+    fitted = _with_curve(data, asked) if asked.law is None else _with_law(data, asked)
+    if asked.earlier is not None:
+        from bayescurve.analysis.earlier import agreement
+
+        new = asked.rows.take(np.arange(data.earlier, data.n))
+        fitted = replace(fitted, assumptions=(agreement(asked.earlier, new),))
+    if asked.signs:
+        from bayescurve.analysis.monotone import monotone
+
+        fitted = monotone(fitted, asked.signs)
+    return Fit(fitted)
+
+
+def _with_curve(data: Dataset, asked: Request) -> Fitted:
+    model, rows, engine = asked.model, asked.rows, asked.engine
     is_reweighted = not engine.samples and weighs_rows(model) and rows.n > MOST_ROWS
     if asked.open_curve or asked.open_noise or is_reweighted or rows.blocks is not None:
         from bayescurve.models.selection import large
@@ -26,9 +40,7 @@ def solve(data: Dataset, asked: Request) -> Fit:
         solution, engine, alternatives, odds = large.at_any_size(model, rows, freedom, engine)
     else:
         solution, alternatives, odds = engine.solve(Task(model, rows)), (), None
-    if solution.model.order is None and not asked.open_curve:
-        record["max_order"] = solution.model.curve.order
-    return Fit(Fitted(data, engine, solution, asked.y_scale, odds, record, alternatives))
+    return Fitted(data, engine, solution, asked.y_scale, odds, asked.record, alternatives)
 
 
 def _with_law(data: Dataset, asked: Request) -> Fitted:

@@ -163,6 +163,8 @@ def extrema(fitted: Fitted, prob: float) -> pd.DataFrame:
     nodes = survey(fitted).within_range()
     draws, probs = fitted.posterior.even_draws(fitted.engine.seed), summary_probs(prob)
     windows = _windows(draws, nodes)[: -1 if nodes.cut_short else None]
+    if fitted.options.get("monotone"):
+        windows = []  # a slope that touches 0 changes its sign only by rounding
     where, height = np.empty((2, len(windows), len(probs)))
     probability = np.empty(len(windows))
     for row, window in enumerate(windows):

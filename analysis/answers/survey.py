@@ -88,9 +88,7 @@ def _computable(posterior: Posterior, u: Floats) -> Floats:
     x = posterior.basis.unscaled(u)
     for part in posterior.parts:
         x = x[(np.abs(x) < 1e300) & TRANSFORMS[part.basis.transform].allows(x)]
-        with np.errstate(over="ignore", invalid="ignore"):
-            tame = (np.abs(part.basis.given(part.values).columns(x)) < 1e40).all(axis=-1)
-        x = x[np.atleast_2d(tame).all(axis=0)]
+        x = x[part.is_tame(x)]
     return posterior.basis.scaled(x)
 
 

@@ -78,7 +78,7 @@ def _posterior(fitted: Fitted) -> xr.Dataset:
     named["curve"] = "at", fitted.y_transform.inverse(draws.points.curve(x).loc.T)
     for name, values in draws.variables.items():
         named[name] = dims.get(name), values.reshape(-1, *values.shape[2:])
-    if model.order is None:
+    if model.order is None and fitted.pooled is None:
         named["order"] = None, draws.points.order
     is_long = model.order is None or not model.curve.nested
     if is_long and sum(values[0].size for _, values in named.values()) > MOST_PANELS:
@@ -129,17 +129,17 @@ def _log_prior(fitted: Fitted, posterior: xr.Dataset) -> xr.Dataset:
     """
     model, solution = fitted.model, fitted.solution
     found: dict[str, Any] = {}
-    if model.prior.learns_alpha:
+    if "alpha" in posterior and model.prior.learns_alpha:
         alpha = posterior["alpha"] * (solution.scale**2 if model.prior.raw else 1.0)
         found["alpha"] = (ALPHA_SHAPE - 1) * np.log(alpha) - ALPHA_RATE * alpha
-    elif fitted.law is None:
+    elif fitted.law is None and fitted.pooled is None:
         found["w"] = -(model.prior.alpha or 0.0) * (posterior["w"] ** 2).sum("power") / 2
     if model.noise.learns_beta:
         beta = "beta" if fitted.law is None else fitted.law.spare_name("beta")
         found[beta] = (model.prior.beta_shape - 1) * np.log(posterior[beta])
     for parameter in model.parameters():
         found[parameter.name] = parameter.log_density(posterior[parameter.name])
-    if model.order is None:
+    if model.order is None and fitted.pooled is None:
         odds = order_prior(np.arange(int(posterior["order"].max()) + 1))
         found["order"] = posterior["order"].copy(data=odds[posterior["order"].to_numpy()])
     return xr.Dataset(found)

@@ -6,6 +6,7 @@ Leave-one-out needs both on that condition. It matters only where rows share the
 import numpy as np
 
 from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.members import has_members, member
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.densities import log_normal
 from bayescurve.models.engines.means import mean_of
@@ -20,12 +21,27 @@ BLOCK = 2**17  # draws × rows at a time, which stay in the processor's cache
 
 def pointwise(fitted: Fitted, chosen: Ints, draws: Ints) -> tuple[Floats, Floats]:
     """Both (draws, rows). The density is that of y itself; the reading is on the fitted scale."""
-    points, rng = fitted.solution.draws.points.take(draws), fitted.engine.rng(3)
+    rng = fitted.engine.rng(3)
+    if fitted.pooled is None or not has_members(fitted):
+        return _of_one_curve(fitted, chosen, draws, rng)
+    starts = fitted.pooled.starts
+    group = np.searchsorted(starts, chosen, "right") - 1
+    each = [
+        _of_one_curve(member(fitted, g), chosen[group == g] - starts[g], draws, rng)
+        for g in np.unique(group).tolist()
+    ]
+    return np.hstack([own for own, _ in each]), np.hstack([own for _, own in each])
+
+
+def _of_one_curve(
+    fitted: Fitted, chosen: Ints, draws: Ints, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    points = fitted.solution.draws.points.take(draws)
     source = points.source if isinstance(points, Average) else np.zeros(len(points.weight))
     log_density, replicas = np.empty((2, len(source), len(chosen)))
     blocks = []
-    for member, part in enumerate(points.parts):
-        given, own = _Conditional(part, fitted.rows, chosen), np.flatnonzero(source == member)
+    for j, part in enumerate(points.parts):
+        given, own = _Conditional(part, fitted.rows, chosen), np.flatnonzero(source == j)
         step = max(1, BLOCK // given.rows.n)
         spans = (slice(start, start + step) for start in range(0, len(own), step))
         blocks += [(given, part.take(span), own[span], rng.spawn(1)[0]) for span in spans]

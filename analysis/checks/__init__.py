@@ -25,7 +25,7 @@ _CHECKS: tuple[Callable[[Case], Check | None], ...] = (
     noise.stated_noise,
     curve.equation,
 )
-# Those that a law has too, after its own.
+# Those that a law or a pooled curve has too, after its own.
 _OF_ANY = (
     noise.lack_of_fit,
     noise.autocorrelation,
@@ -39,8 +39,11 @@ _OF_ANY = (
 def run_checks(case: Case) -> tuple[Check, ...]:
     """The checks that apply to this fit."""
     checks = _CHECKS
-    if case.fitted.law is not None:
+    if case.fitted.pooled is not None:
+        checks = _OF_ANY
+    elif case.fitted.law is not None:
         from bayescurve.analysis.checks import law
 
         checks = (sampler.convergence, *law.CHECKS, *_OF_ANY)
-    return tuple(result for check in checks if (result := check(case)) is not None)
+    assumed = (Check(own.name, own.passed, own.message) for own in case.fitted.assumptions)
+    return (*assumed, *(result for check in checks if (result := check(case)) is not None))

@@ -9,6 +9,7 @@ from scipy import special
 from bayescurve.analysis.answers.coefficients import BestCurve
 from bayescurve.analysis.answers.equation import Equation
 from bayescurve.analysis.arviz.diagnostics import Diagnostics
+from bayescurve.analysis.assumptions import FALSE_ALARM as FALSE_ALARM
 from bayescurve.analysis.checks.rescaling import BetterTransform, better_transform
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.formatting import place
@@ -22,7 +23,6 @@ from bayescurve.models.selection.alternatives import freer
 from bayescurve.models.selection.correlation import Contest, contest
 from bayescurve.models.spelling import option
 
-FALSE_ALARM = 0.005  # of each test of significance, so that all together seldom cry wolf
 DECISIVE = float(np.log(30))  # the log odds at which evidence counts against the fit
 SAMPLE = 5000  # rows that are enough to show a fault of any practical size
 
@@ -94,7 +94,7 @@ class Case:
     def refittable(self) -> bool:
         """Whether a Gaussian fit of `rows`, with the noise in `scores`, can speak for this one."""
         noise = self.fitted.model.noise
-        return noise.x_errors is None and noise.correlation is None
+        return noise.x_errors is None and noise.correlation is None and not self.fitted.pooled
 
     @property
     def independent(self) -> bool:
@@ -120,7 +120,8 @@ class Case:
 
     @cached_property
     def better_transform(self) -> BetterTransform | None:
-        return better_transform(self.fitted, self.scores, self.sample)
+        fitted = self.fitted
+        return None if fitted.pooled else better_transform(fitted, self.scores, self.sample)
 
     @cached_property
     def stiffness(self) -> Stiffness | None:
@@ -180,7 +181,7 @@ class Case:
         So no noise is ever advised that the evidence is against.
         """
         fitted = self.fitted
-        if fitted.has_open_noise:
+        if fitted.has_open_noise or fitted.pooled:
             return None
         noise = likeliest_noise(fitted)[0]
         is_new = noise.departures and noise.name != fitted.model.noise.name

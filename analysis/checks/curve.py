@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayescurve.analysis.checks.case import DECISIVE, FALSE_ALARM, Case, Check, departure
-from bayescurve.analysis.formatting import counted, named_rows, odds, percent, rough, to_error
+from bayescurve.analysis.formatting import counted, odds, percent, rough, rows_at, to_error
 from bayescurve.analysis.spacing import spacing
 from bayescurve.analysis.validation.refit import log_odds
 from bayescurve.models.arrays import EPS
@@ -105,8 +105,8 @@ def far_out(case: Case) -> Check | None:
     if alone is None:
         return None
     distance, chance = departure(fitted, alone)
-    n, far = alone.data.n, fitted.data.rows[~dense]
-    where = f"{named_rows(far)} ({case.place(fitted.data.x[~dense][0])})"
+    n, far = alone.data.n, np.flatnonzero(~dense)
+    where = f"{rows_at(fitted.data, far)} ({case.place(fitted.data.x[~dense][0])})"
     # Where the two share their noise, a sound fit is far closer than chance.
     if chance > (0.1 if fitted.data.streamed is None else FALSE_ALARM):
         return Check(

@@ -8,7 +8,7 @@ from numpy.polynomial import chebyshev
 from scipy import special
 
 from bayescurve.analysis.checks.case import DECISIVE, FALSE_ALARM, Case, Check
-from bayescurve.analysis.formatting import counted, listed, named_rows, odds, rough
+from bayescurve.analysis.formatting import counted, listed, odds, rough, rows_at
 from bayescurve.analysis.validation.heteroscedasticity import unevenness
 from bayescurve.analysis.validation.residuals import outlier_limit
 from bayescurve.models.arrays import Ints
@@ -39,7 +39,7 @@ def outliers(case: Case) -> Check | None:
             f"No row {'of the sample ' * (data.streamed is not None)}stands out from the rest: the "
             f"largest leave-one-out |z| is {np.nanmax(np.abs(z)):.1f}, and chance reaches {limit}.",
         )
-    named = named_rows(data.rows[rows])
+    named = rows_at(data, rows)
     if case.fitted.model.noise.tails.heavy:
         return Check("outliers", True, f"The robust noise gives little weight to {named}.")
     sizes = listed([f"{value:.1f}" for value in z[rows[:5]]])

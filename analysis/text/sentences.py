@@ -10,9 +10,11 @@ import numpy as np
 
 from bayescurve.analysis.checks.sampler import sampler_figures
 from bayescurve.analysis.escaping import printable
-from bayescurve.analysis.formatting import counted, listed, named_rows, odds, percent
+from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.formatting import counted, listed, named_rows, odds, percent, rows_at
 from bayescurve.analysis.review import Review
 from bayescurve.analysis.text import law as of_law
+from bayescurve.analysis.text import pooled as of_pool
 from bayescurve.models.engines.fast import method
 from bayescurve.models.engines.nuts import division_of_labour
 from bayescurve.models.spelling import option
@@ -31,8 +33,12 @@ def verdict(review: Review) -> str:
 
 
 def curve_model(review: Review) -> str:
-    """The kind of curve, if the data chose another than the plain polynomial."""
-    fitted = review.fitted
+    """Whose curve it is, and its kind if the data chose another than the plain polynomial."""
+    pooled = review.fitted.pooled
+    return f"{of_pool.role(pooled) if pooled else ''} {_chosen_curve(review.fitted)}".strip()
+
+
+def _chosen_curve(fitted: Fitted) -> str:
     if not fitted.has_open_curve or fitted.curve.in_powers:
         return ""
     plain = sum(share for curve, _, share in fitted.alternatives if curve == "polynomial")
@@ -70,7 +76,7 @@ def noise_model(review: Review) -> str:
             f"the noise {described}."
         )
     if noise.tails.heavy and (outlier := review.screening.outlier).any():
-        parts.append(f"Outlying: {named_rows(fitted.data.rows[outlier])}.")
+        parts.append(f"Outlying: {rows_at(fitted.data, np.flatnonzero(outlier))}.")
     if noise.x_errors is not None:
         prior = "population" if noise.x_errors.population else "flat"
         parts.append(f"The errors in x are allowed for, with a {prior} prior on the true x.")
@@ -81,7 +87,8 @@ def data_used(review: Review) -> str:
     """The columns, and the rows used and left out."""
     data = review.fitted.data
     text = f"{printable(data.y_name)} against {printable(data.axis.name)}: "
-    text += f"{counted(data.n_fitted, 'row')} used"
+    text += f"{counted(data.n_fitted - data.earlier, 'row')} used"
+    text += f", besides the {data.earlier:,} of the earlier fit" * bool(data.earlier)
     if len(data.left_out):
         text += (
             f", {counted(data.n_left_out, 'row')} left out for a missing value "
@@ -150,6 +157,8 @@ def orders(review: Review) -> str:
     if model.order is not None:
         only = "" if powers is None else f", with only the powers {list(powers)}"
         return f"{model.order}{kind}, as given{only}. The bands take that order to be right."
+    if review.fitted.pooled:
+        return of_pool.order(review.fitted)
     best, *others = (m for m in np.argsort(-probs)[:4].tolist() if probs[m] >= 0.005)
     rest = f", then {listed([f'{m} ({percent(probs[m])})' for m in others])}" if others else ""
     return (
@@ -201,7 +210,8 @@ def noise_level(review: Review) -> str:
     v = fitted.curve.transformed(fitted.grid(41))
     details = [detail for part in noise.parts[::-1] if (detail := part.detail(v, values, factor))]
     what = "Scale" if noise.tails.heavy else "Standard deviation"
-    return f"{what} {size} for a typical reading, {'; '.join([source, *details])}."
+    said = f"{what} {size} for a typical reading, {'; '.join([source, *details])}."
+    return f"{said} {of_pool.spread(fitted)}".rstrip()
 
 
 def new_reading(review: Review) -> str:
@@ -223,6 +233,10 @@ def priors(review: Review) -> str:
     model = review.fitted.model
     law = review.fitted.law
     parts = [model.prior.describe()] if law is None else of_law.priors(review.fitted, law)
+    if (pooled := review.fitted.pooled) is not None:
+        parts = (parts[: len(law.form.theta)] if law else []) + of_pool.priors(
+            review.fitted, pooled
+        )
     if model.order is None:
         parts.append("lower orders are likelier")
     if model.noise.learns_beta:
@@ -233,12 +247,15 @@ def priors(review: Review) -> str:
         x0, y0 = through
         at = ", ".join(map(review.fitted.data.axis.show, np.atleast_1d(x0)))
         parts.append(f"the curve passes through ({at}, {y0:.10g})")
+    parts += [own.statement for own in review.fitted.assumptions if own.statement]
     return "; ".join(parts) + "."
 
 
 def sampling(review: Review) -> str:
     """The engine, and for NUTS its R-hat, ESS and divergences."""
-    engine = review.fitted.engine
+    engine, is_pooled = review.fitted.engine, review.fitted.pooled is not None
+    if not engine.samples and is_pooled:
+        return "A Gaussian approximation given the spread between groups and the noise: no MCMC."
     if not engine.samples:
         said = {method(part.model): None for part in review.fitted.posterior.parts}
         first, *others = said
@@ -249,6 +266,8 @@ def sampling(review: Review) -> str:
     attempts = review.fitted.solution.draws.attempts
     again = f" It took {attempts} runs, each longer and finer." if attempts > 1 else ""
     sampled, exact = division_of_labour(review.fitted.model)
+    if is_pooled:
+        sampled, exact = ["every group's curve", "what they have in common", "the noise"], []
     rest = f"; given those, {listed(exact)} came from exact draws" if exact else ""
     return (
         f"NUTS, {counted(engine.chains, 'chain')} of {engine.draws:,} draws: "

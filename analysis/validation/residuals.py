@@ -13,6 +13,7 @@ from scipy import special
 
 from bayescurve.analysis.answers import bands
 from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.members import has_members, members
 from bayescurve.analysis.validation.leave_one_out import (
     FEW_ROWS,
     Scores,
@@ -66,6 +67,8 @@ def residuals(fitted: Fitted, screening: Screening | None = None) -> pd.DataFram
 
 def outlier_scores(fitted: Fitted) -> Floats:
     """(N,) under heavy tails, the probability that a row's noise is over three times the usual."""
+    if has_members(fitted):
+        return np.concatenate([outlier_scores(own) for own in members(fitted)])
     points, x = fitted.solution.leading, fitted.data.x
     points = points.take(slice(None, None, max(1, len(points.weight) // 200)))
     tails, found = fitted.model.noise.tails, np.empty(len(x))
@@ -95,16 +98,28 @@ def resolution(fitted: Fitted) -> float:
     return max(rounding, cut_off * TRUNCATION * float(fitted.y[rows].std()))
 
 
+def _first_scores(fitted: Fitted) -> Scores:
+    """With every row seen. Each row of a population is held against its own group's curve."""
+    if not has_members(fitted):
+        exact = fitted.solution.exact
+        posterior = exact.parts[0] if exact else fitted.solution.leading
+        return scores(fitted, posterior, np.ones(fitted.data.n, bool))
+    each = [_first_scores(own) for own in members(fitted)]
+    z, leverage, curve, noise = np.hstack([(s.z, s.leverage, s.curve, s.noise) for s in each])
+    return Scores(z, leverage, curve, noise, each[0].variance)
+
+
 def screen(fitted: Fitted) -> Screening:
     """Score every row under the leading model, and find the outliers."""
     n, exact = fitted.data.n, fitted.solution.exact
     # A curve that was searched for can bend to meet an outlier. Only heavy tails show that it has.
-    if fitted.curve.is_found and not (fitted.has_open_noise or fitted.model.noise.departures):
+    is_weighed = fitted.has_open_noise or fitted.model.noise.departures or fitted.pooled
+    if fitted.curve.is_found and not is_weighed:
         weighed = with_all_weighed(fitted)
         if weighed.model.noise.tails.heavy:
             return screen(weighed)
     everything = np.ones(n, bool)
-    first = scores(fitted, exact.parts[0] if exact else fitted.solution.leading, everything)
+    first = _first_scores(fitted)
     if fitted.model.noise.tails.heavy:
         # Heavy tails make any reading plausible, so outliers are judged by the bulk of the rest.
         scaled = (fitted.y - first.curve) / first.noise

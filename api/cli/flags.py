@@ -58,5 +58,11 @@ def given(args: Namespace, keywords: Iterable[str]) -> dict[str, Any]:
 
 def as_flag(keyword: str, value: object) -> str:
     """The `Spelling` of the command line: `order=0` is `--order 0`."""
-    words = [] if value is ... else value if isinstance(value, list | tuple) else [value]
+    words = (
+        []
+        if value is ... or value is True
+        else value
+        if isinstance(value, list | tuple)
+        else [value]
+    )
     return " ".join([flag(keyword), *map(str, words)])

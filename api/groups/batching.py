@@ -116,6 +116,8 @@ def is_batched(asked: Request) -> bool:
     Under a flat prior the data do not choose the noise, but unless it was given it must be checked.
     """
     model, prior = asked.model, asked.model.prior
+    if asked.signs or asked.earlier:
+        return False
     if asked.law is not None:
         is_plain = not (asked.open_noise or asked.engine.samples or model.noise.parameters())
         return asked.law.suits_batches and is_plain

@@ -1,18 +1,20 @@
 """`fit_many`: a table of many curves in, a `Fits` out."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from bayescurve import inputs
+from bayescurve.analysis import members
 from bayescurve.analysis.dataset import Axis, Dataset
+from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.text.overview import Overview
 from bayescurve.cluster import is_lazy
 from bayescurve.fitting import fit
@@ -22,10 +24,13 @@ from bayescurve.groups.splitting import Groups, groups
 from bayescurve.inputs.columns import axis_of
 from bayescurve.inputs.domain import require_domain
 from bayescurve.models.errors import InputError
-from bayescurve.models.spelling import SPELLING
+from bayescurve.models.spelling import SPELLING, option
 from bayescurve.options import MANY_FITS, PER_ROW, with_defaults
-from bayescurve.request import request
+from bayescurve.request import with_earlier
 from bayescurve.result import Fit
+
+if TYPE_CHECKING:
+    from bayescurve.groups.pooling import Together
 
 TABLE_COLUMNS = {"n", "left_out", "order", "noise", "checks", "error", "cause", "x_min", "x_max"}
 
@@ -36,10 +41,12 @@ def fit_many(
     *,
     by: Any = None,
     data: Any = None,
+    pool: bool = False,
+    share: Sequence[str] | str | None = None,
     scheduler: str | None = None,
     **options: Any,
 ) -> "Fits":
-    """Fit an independent curve to each group of rows, or to each column of y.
+    """Fit a curve to each group of rows, or to each column of y.
 
     Parameters
     ----------
@@ -49,6 +56,12 @@ def fit_many(
         The group of each row: a column, its name in `data`, or a list of names.
     data
         A pandas, polars or Dask frame, or a mapping of columns.
+    pool
+        Whether the groups come from one population. Its mean curve is then `Fits.population`, and
+        each group is drawn towards that where its own rows say little.
+    share
+        Parameters that all groups have in common: those of a law, or w0, w1, … of a polynomial.
+        With this or `pool` the groups also share their noise, and `engine` is "nuts" unless given.
     scheduler
         The address of a Dask scheduler, over whose workers the groups are spread.
     **options
@@ -61,7 +74,9 @@ def fit_many(
     InputError
         For options or a table that cannot be used, or if no group at all can be fitted.
     """
-    return plan(x, y, by=by, data=data, scheduler=scheduler, **options).fit()[0]
+    return plan(
+        x, y, by=by, data=data, scheduler=scheduler, pool=pool, share=share, **options
+    ).fit()[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +88,21 @@ class Grouped:
     axis: Axis
     y_name: str
     scheduler: str | None
+    together: "Together | None" = None
+
+    @cached_property
+    def whole(self) -> tuple[Fitted, pd.Series]:
+        """As `Together.fit` gives it."""
+        assert self.together is not None
+        assert isinstance(self.source, Groups)
+        return self.together.fit(self.source, self.job.options)
+
+    def member(self, position: int) -> Fit:
+        """Of groups that are fitted together."""
+        whole, places = self.whole
+        if places[position] < 0:
+            raise InputError("there is no row with a value for both x and y")
+        return Fit(members.member(whole, places[position]))
 
     def fit(self, points: Points | None = None) -> "tuple[Fits, pd.DataFrame | None]":
         """The fits, and in the same pass any predictions that are requested."""
@@ -81,7 +111,10 @@ class Grouped:
             if not len(at):
                 raise InputError("x is empty: give the points to predict at, or leave it out")
             require_domain(at, self.job.request.model.curve.transform, "x", pd.RangeIndex(len(at)))
-        results = run(self.source, replace(self.job, points=points), self.scheduler)
+        job = replace(self.job, points=points)
+        if self.together is not None and self.whole:
+            job = replace(job, member=self.member)
+        results = run(self.source, job, self.scheduler)
         fits = Fits(self, results.table)
         if not fits:
             label, message = next(iter(fits.failures.items()))
@@ -91,10 +124,27 @@ class Grouped:
         return fits, results.predictions
 
 
-def plan(x: Any, y: Any, *, by: Any, data: Any, scheduler: str | None, **options: Any) -> Grouped:
+def plan(
+    x: Any,
+    y: Any,
+    *,
+    by: Any,
+    data: Any,
+    scheduler: str | None,
+    pool: Any = False,
+    share: Any = None,
+    **options: Any,
+) -> Grouped:
     """Check all that concerns every group, so that a mistake is not reported once for each."""
     names = {"x": x, "y": y, "by": by} | {key: options.pop(key, None) for key in PER_ROW}
-    options = MANY_FITS | options
+    together = None
+    if pool is not False or share is not None:
+        from bayescurve.groups.pooling import Together
+
+        together = Together.of(pool, share) or None
+    if together and (is_lazy(data) or scheduler):
+        raise InputError("groups that are fitted together need all rows here, and not on Dask")
+    options = together.options(options) if together else MANY_FITS | options
     keywords = with_defaults(options)
     source: Groups | LazyGroups
     if is_lazy(data):
@@ -103,10 +153,12 @@ def plan(x: Any, y: Any, *, by: Any, data: Any, scheduler: str | None, **options
     else:
         source = example = groups(data=data, **names)
     faultless = _faultless(example)
-    job = Job(options, request(faultless, keywords), SPELLING.get())
+    job = Job(options, with_earlier(faultless, keywords)[1], SPELLING.get())
     if job.request.law and (taken := set(job.request.law.statement.parameters) & TABLE_COLUMNS):
         raise InputError(f"the table has a column {min(taken)} of its own: rename that parameter")
-    return Grouped(source, job, faultless.axis, faultless.y_name, scheduler)
+    if together:
+        together.check(job.request)
+    return Grouped(source, job, faultless.axis, faultless.y_name, scheduler, together)
 
 
 def _faultless(example: Groups) -> Dataset:
@@ -151,6 +203,8 @@ class Fits(Mapping[Hashable, Fit]):
         if group not in self and group in (failures := self.failures):
             raise KeyError(f"group {group!r} failed: {failures[group]}")
         source, position = self._plan.source, self._positions[group]
+        if self._plan.together:
+            return self._plan.member(position)
         if isinstance(source, LazyGroups):
             source, position = source.of(group), 0
         return fit(**source.arguments(position), **self._plan.job.options)
@@ -174,6 +228,32 @@ class Fits(Mapping[Hashable, Fit]):
         """Why each group failed. A label that is missing is None."""
         errors = self._table["error"].dropna()
         return MappingProxyType(dict(zip(map(_key, errors.index), errors, strict=True)))
+
+    @cached_property
+    def population(self) -> Fit:
+        """With `pool`: the mean curve. Its band for a new reading is that of a new group."""
+        return Fit(self._whole("the population", pooled=True))
+
+    @cached_property
+    def new_group(self) -> Fit:
+        """With `pool`: the curve of a group that has not been seen."""
+        return Fit(members.new_group(self._whole("a new group", pooled=True)))
+
+    @property
+    def spread(self) -> pd.DataFrame:
+        """With `pool`: the standard deviation of each parameter between the groups."""
+        return members.spread(self._whole("the spread between groups", pooled=True))
+
+    @property
+    def model(self) -> Any:
+        """With `pool` or `share`: a fresh `pm.Model` of all the groups."""
+        return Fit(self._whole("one model of all groups", pooled=False)).model
+
+    def _whole(self, what: str, pooled: bool) -> Fitted:
+        together = self._plan.together
+        if not together or (pooled and not together.pool):
+            raise InputError(f"{what} needs groups that are pooled: give {option('pool', True)}")
+        return self._plan.whole[0]
 
     def predict(self, x: Any = None, prob: float = 0.95) -> pd.DataFrame:
         """`Fit.predict` of every fitted group, indexed by group.

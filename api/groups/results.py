@@ -1,7 +1,7 @@
 """Fit some groups and tabulate them: together where that is possible, and otherwise one by one."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from traceback import walk_tb
@@ -44,12 +44,16 @@ class Points:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """The keywords of `fit` other than data, what they amount to, and any predictions wanted."""
+    """The keywords of `fit` other than data, what they amount to, and any predictions wanted.
+
+    Where the groups have been fitted together, `member` gives the fit of the one at a position.
+    """
 
     options: Mapping[str, Any]
     request: Request
     spelling: Spelling
     points: Points | None = None
+    member: Callable[[int], Fit] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +69,8 @@ type Piece = tuple[pd.DataFrame, pd.DataFrame | None]  # both indexed by the gro
 
 def tabulate(groups: Groups, job: Job) -> Results:
     """Every group gets its row, if only to say why it failed."""
-    solved = spread(lambda block: list(_together(block, job)), list(blocks(groups, job.request)))
+    alike = [] if job.member else list(blocks(groups, job.request))
+    solved = spread(lambda block: list(_together(block, job)), alike)
     pieces = list(chain.from_iterable(solved))
     left = np.ones(len(groups), bool)
     for table, _ in pieces:
@@ -177,7 +182,11 @@ def _one_by_one(groups: Groups, positions: list[int], job: Job) -> Piece:
                     f"the group's label is missing in {counted(len(labels), 'row')} "
                     f"({named_rows(labels)}): fill it in, or leave those rows out"
                 )
-            result = fit(**arguments, **{**job.options, "progress": False})
+            result = (
+                job.member(g)
+                if job.member
+                else fit(**arguments, **{**job.options, "progress": False})
+            )
             row = _row(result, job.request)
             if job.points is not None:
                 own = _predict(result, job.points)
@@ -199,7 +208,9 @@ def _row(result: Fit, asked: Request) -> dict[str, Any]:
     if fitted.law is not None:
         from bayescurve.analysis.checks.law import open_parameters
 
-        row["undetermined"] = " ".join(open_parameters(result._review.case) or ())
+        row["undetermined"] = (
+            "" if fitted.pooled else " ".join(open_parameters(result._review.case) or ())
+        )
         row |= parameters.as_columns(fitted.law.names, result._review.best.coefficients)
     if fitted.single_input:
         row |= {"x_min": lower, "x_max": upper}
@@ -210,7 +221,7 @@ def _row(result: Fit, asked: Request) -> dict[str, Any]:
     row |= {name: value for name, value in time.items() if value is not None}
     if fitted.has_open_curve:
         row |= {"curve": fitted.curve.words, "equation": result.equation()}
-    if not is_batched(asked):
+    if fitted.pooled or not is_batched(asked):
         row["checks"] = (
             ", ".join(check.name for check in result.checks if not check.passed) or PASSED
         )

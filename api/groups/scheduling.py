@@ -79,7 +79,7 @@ def run(source: Groups | LazyGroups, job: Job, scheduler: str | None) -> Results
 
 def _here(whole: Groups, job: Job) -> Iterator[Results]:
     """Batches use threads. Single fits spend their time in Python, so many get processes."""
-    if is_batched(job.request) or len(whole) < WORTH_PROCESSES:
+    if job.member or is_batched(job.request) or len(whole) < WORTH_PROCESSES:
         yield from (tabulate(part, job) for part in _parts(whole, 1))
         return
     from joblib import Parallel, delayed

@@ -1,11 +1,14 @@
 """The door: keywords become a model and an engine here, and nothing below tests a string."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from bayescurve import options
 from bayescurve.analysis.dataset import Dataset
+from bayescurve.analysis.fitted import Fitted
 from bayescurve.inputs import MAX_DRAWS, whole
 from bayescurve.inputs.domain import choice
 from bayescurve.models.arrays import Floats
@@ -28,7 +31,7 @@ from bayescurve.request.values import is_auto
 if TYPE_CHECKING:
     from bayescurve.models.optima.optimum import Asked
 
-__all__ = ["Request", "curve_kind", "noise_kinds", "request", "seed"]
+__all__ = ["Request", "curve_kind", "noise_kinds", "request", "seed", "with_earlier"]
 
 MAX_CHAINS = 64
 ENGINES: dict[str, type[Engine]] = {engine.name: engine for engine in (Nuts, Exact, Fast)}
@@ -50,6 +53,10 @@ class Request:
         The keywords as plain values, for the report.
     law
         If the curve is one: what is known of its parameters, from which their priors follow.
+    signs
+        Those that the slope may have throughout, if the curve is monotone.
+    earlier
+        The fit that is the prior. Its rows are the first of `rows`.
     """
 
     model: Model
@@ -61,6 +68,21 @@ class Request:
     period: float | None
     record: dict[str, Any]
     law: "Asked | None" = None
+    signs: tuple[int, ...] = ()
+    earlier: Fitted | None = None
+
+
+def with_earlier(data: Dataset, keywords: Mapping[str, Any]) -> tuple[Dataset, Request]:
+    """All the rows to fit, with those of any earlier fit that is the prior, and their `request`."""
+    if not options.is_earlier_fit(keywords["prior"]):
+        return data, request(data, keywords)
+    from bayescurve.request.earlier import earlier_fit, inherited, joined, require_same_model
+
+    earlier = earlier_fit(keywords["prior"])
+    data = joined(earlier.data, data)
+    asked = request(data, inherited(earlier, keywords))
+    require_same_model(earlier, keywords, asked.record)
+    return data, replace(asked, earlier=earlier)
 
 
 def request(data: Dataset, keywords: Mapping[str, Any], ends: Floats | None = None) -> Request:
@@ -75,6 +97,7 @@ def request(data: Dataset, keywords: Mapping[str, Any], ends: Floats | None = No
             None,
         ):
             choice(given[name], option(name), allowed)
+    signs = _signs(given["monotone"], data)
     if given["law"] is not None:
         from bayescurve.request.with_law import law_model
 
@@ -85,7 +108,7 @@ def request(data: Dataset, keywords: Mapping[str, Any], ends: Floats | None = No
             engine = engine.alike(Fast)  # all is drawn exactly, and NUTS would have nothing to do
         is_open = is_auto(given["noise"]) and given["beta"] is None
         is_open = is_open and not (model.noise.parameters() or rows.has_covariance)
-        return Request(model, engine, rows, scale, False, is_open, None, record, law)
+        return Request(model, engine, rows, scale, False, is_open, None, record, law, signs)
     for name in ("priors", "start"):
         if given[name] is not None:
             raise InputError(f"{option(name)} is for the parameters of a {option('law')}")
@@ -114,8 +137,29 @@ def request(data: Dataset, keywords: Mapping[str, Any], ends: Floats | None = No
     record = recorded(model, data, given, period or model.curve.cycle)
     record["basis"] = record_basis or record["basis"]
     return Request(
-        model, engine, rows, given["y_transform"], open_curve, open_noise, period, record
+        model,
+        engine,
+        rows,
+        given["y_transform"],
+        open_curve,
+        open_noise,
+        period,
+        record,
+        None,
+        signs,
     )
+
+
+def _signs(monotone: Any, data: Dataset) -> tuple[int, ...]:
+    ways = {"increasing": (1,), "decreasing": (-1,), True: (1, -1), False: (), None: ()}
+    if not isinstance(monotone, str | bool | np.bool_ | None) or monotone not in ways:
+        raise InputError(
+            f"{option('monotone')} must be 'increasing', 'decreasing' or, for either, "
+            f"{option('monotone', True)}, not {monotone!r}"
+        )
+    if ways[monotone] and data.x.ndim > 1:
+        raise InputError(f"{option('monotone')} needs a single x")
+    return ways[monotone]
 
 
 def _named(model: Model, given: Mapping[str, Any]) -> str:

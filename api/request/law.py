@@ -12,6 +12,7 @@ from bayescurve.analysis.dataset import Axis
 from bayescurve.models.errors import InputError
 from bayescurve.models.laws import catalogue, formula, parsing, printing, tracing
 from bayescurve.models.laws.form import Statement, form_of
+from bayescurve.models.laws.priors import LawParameter
 from bayescurve.models.optima.optimum import Asked
 from bayescurve.models.spelling import option
 
@@ -27,6 +28,8 @@ def asked_law(law: Any, priors: Any, start: Any, axis: Axis) -> Asked:
             fixed[name] = _finite(prior, f"the value at which {name} is fixed")
         elif isinstance(prior, tuple | list) and len(prior) == 2:
             bounds[name] = _bounds(name, prior, catalogue.look_up(text))
+        elif isinstance(prior, LawParameter):  # from an earlier fit
+            given[name] = prior
         elif hasattr(prior, "owner"):
             from bayescurve.models.pymc.quantiles import tabulated
 
@@ -50,6 +53,8 @@ def asked_law(law: Any, priors: Any, start: Any, axis: Axis) -> Asked:
 
 def _read(law: Any, axis: Axis) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
     """The text of a law, and the names of its inputs and of its parameters."""
+    if isinstance(law, Statement):  # from an earlier fit
+        return law.text, law.inputs, law.parameters
     count = len(axis.names)
     usual = ("x",) if count == 1 else tuple(f"x{j + 1}" for j in range(count))
     if callable(law):

@@ -19,7 +19,8 @@ def recorded(
     axis, through = data.axis, anchor(given["through"], data.axis)
     record |= {
         "order": "auto" if is_auto(given["order"]) and not model.prior.powers else model.order,
-        "max_order": model.curve.order if model.order is None else None,
+        "max_order": None if given["max_order"] is None else model.curve.order,
+        "monotone": given["monotone"] or None,
         "alpha": model.prior.alpha,
         "beta": precision(given["beta"], "beta"),
         "sigma_mode": None if data.sigma is None else given["sigma_mode"],

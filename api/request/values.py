@@ -4,10 +4,16 @@ from typing import Any
 
 from bayescurve.inputs import LARGEST, positive
 from bayescurve.models.errors import InputError
+from bayescurve.options import OPTIONS
 
 
 def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
+
+
+def is_default(name: str, value: Any) -> bool:
+    default = OPTIONS[name].default
+    return value is default or (isinstance(value, str) and value == default)
 
 
 def refuse(conflicts: dict[str, Any]) -> None:

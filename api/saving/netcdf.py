@@ -17,7 +17,7 @@ from bayescurve.saving import format1, schema
 from bayescurve.saving.schema import UnknownPartError
 from bayescurve.saving.values import Packer, Unpacker
 
-FORMAT = 3
+FORMAT = 4
 MARK = "bayescurve_format"
 GROUP = "bayescurve"
 MOST_ROWS = 250  # in the groups of size draws × rows, which would dwarf all else

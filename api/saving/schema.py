@@ -1,4 +1,4 @@
-"""Formats 2 and 3: a fit as plain values under keys that never change.
+"""Formats 2 to 4: a fit as plain values under keys that never change.
 
 Every key below, and the `saved` keys of each kind of curve, prior, noise and engine, is part of the
 format. Changing one, or what the columns of a curve are, needs a new format number and a migration.
@@ -8,8 +8,10 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from bayescurve.analysis.assumptions import Assumption
 from bayescurve.analysis.dataset import Axis, Dataset
 from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.pooled import Pooled
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.engines.engine import Engine
 from bayescurve.models.engines.fast import Fast  # noqa: F401  (importing makes an engine known)
@@ -22,6 +24,7 @@ from bayescurve.models.noise.parts import Part
 from bayescurve.models.noise.x_errors import XErrors
 from bayescurve.models.posterior.average import Average
 from bayescurve.models.posterior.components import Components
+from bayescurve.models.posterior.population import Population
 from bayescurve.models.posterior.solution import Draws, Mode, Solution
 from bayescurve.models.priors.weights import Prior
 from bayescurve.models.priors.zellner import Zellner  # noqa: F401  (likewise)
@@ -47,7 +50,7 @@ def to_record(fitted: Fitted) -> Record:
             "dof": own.dof,
             "variance": own.variance,
             "parameters": dict(own.values),
-        }
+        } | ({"new": components(own.new)} if isinstance(own, Population) else {})
 
     def posterior(own: Any) -> Record:
         if not isinstance(own, Average):
@@ -70,6 +73,8 @@ def to_record(fitted: Fitted) -> Record:
         "exact": solution.exact and once(posterior, solution.exact),
         "leading": solution.whole_leading and components(solution.whole_leading),
         "alternatives": tuple(map(tuple, fitted.alternatives)),
+        "assumptions": tuple(map(tuple, fitted.assumptions)),
+        "pooled": fitted.pooled and _pooled_record(fitted.pooled),
         "order_probs": solution.order_probs,
         "log_evidence": solution.log_evidence,
         "scale": solution.scale,
@@ -96,7 +101,10 @@ def from_record(record: Record) -> Fitted:
 
     def components(own: Record) -> Components:
         keys = "weight", "order", "mean", "root", "dof", "variance", "parameters"
-        return Components(once(_model, own["model"]), *(own[key] for key in keys))
+        parts = once(_model, own["model"]), *(own[key] for key in keys)
+        return (
+            Population(*parts, new=components(own["new"])) if "new" in own else Components(*parts)
+        )
 
     def posterior(own: Record) -> Any:
         if "members" not in own:
@@ -123,8 +131,49 @@ def from_record(record: Record) -> Fitted:
         make_mode=partial(_itself, Mode(components(best["point"]), *numbers)),
         whole_leading=record["leading"] and components(record["leading"]),
     )
-    about = (record[key] for key in ("y_transform", "noise_odds", "options", "alternatives"))
-    return Fitted(read_data(record["data"]), engine, solution, *about)
+    return Fitted(
+        read_data(record["data"]),
+        engine,
+        solution,
+        y_scale=record["y_transform"],
+        noise_odds=record["noise_odds"],
+        options=record["options"],
+        alternatives=record["alternatives"],
+        assumptions=tuple(Assumption(*own) for own in record.get("assumptions", ())),
+        pooled=record.get("pooled") and _pooled(record["pooled"], solution.model),
+    )
+
+
+_POOLED = "role", "labels", "starts", "shared", "is_population"
+_LAYOUT = "order", "offset", "axes", "breadth", "varying", "pooled", "knees"
+_JOINT = (
+    "scale",
+    "mean",
+    "new",
+    "varying",
+    "spread",
+    "variance",
+    "noise",
+    "rounding_sd",
+    "stats",
+    "attempts",
+)
+
+
+def _pooled_record(pooled: Pooled) -> Record:
+    joint = pooled.joint
+    return {key: getattr(pooled, key) for key in _POOLED} | {
+        "layout": joint and {key: getattr(joint.layout, key) for key in _LAYOUT},
+        "joint": joint and {key: getattr(joint, key) for key in _JOINT},
+    }
+
+
+def _pooled(record: Record, model: Model) -> Pooled:
+    from bayescurve.models.pooling.hierarchy import Layout
+    from bayescurve.models.pooling.posterior import Joint
+
+    joint = record["joint"] and Joint(Layout(model, **record["layout"]), **record["joint"])
+    return Pooled(**{key: record[key] for key in _POOLED}, joint=joint)
 
 
 def _model_record(model: Model) -> Record:
@@ -168,6 +217,7 @@ def _data_record(data: Dataset) -> Record:
         "left_out": data.left_out,
         "missing": data.missing,
         "notes": data.notes,
+        "earlier": data.earlier,
         "streamed": streamed
         and {
             "curve": streamed.curve.settings(),
@@ -193,6 +243,7 @@ def read_data(record: Record) -> Dataset:
         left_out=record["left_out"],
         missing=record["missing"],
         notes=record["notes"],
+        earlier=record.get("earlier", 0),
         streamed=streamed,
     )
 

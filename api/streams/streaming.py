@@ -16,7 +16,7 @@ from bayescurve.models.errors import InputError
 from bayescurve.models.linear.reduction import Streamed
 from bayescurve.models.rows import Rows
 from bayescurve.models.spelling import option
-from bayescurve.options import with_defaults
+from bayescurve.options import is_earlier_fit, with_defaults
 from bayescurve.progress import progress_bar
 from bayescurve.request import curve_kind, noise_kinds, request, seed
 from bayescurve.result import Fit
@@ -93,6 +93,7 @@ def needs_all_rows(keywords: Mapping[str, Any]) -> str | None:
     needs = {
         option("basis", basis.name): basis.priors is not Curve.priors,
         option("law"): keywords.get("law") is not None,
+        f"an earlier fit as {option('prior')}": is_earlier_fit(keywords.get("prior")),
         option("x_sigma"): keywords.get("x_sigma") is not None,
         option("sigma_mode", "extra"): keywords.get("sigma_mode") == "extra",
     }

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.curves.law import Law
 from bayescurve.models.errors import InputError
@@ -129,6 +129,12 @@ class Components(Posterior):
             return rows, 0.0
         # As a difference, the curve meets its fixed point exactly and not just to rounding.
         return rows - self._side_by_side(curve.columns(np.array([through[0]]))), through[1]
+
+    def is_tame(self, x: Floats) -> Flags:
+        """(n,) where every curve is far from overflowing."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            tame = (np.abs(self.basis.given(self.values).columns(x)) < 1e40).all(axis=-1)
+        return np.asarray(np.atleast_2d(tame).all(axis=0))
 
     def slope_design(self, u: Floats) -> Floats:
         return self._side_by_side(self.basis.given(self.values).scaled_slopes(u))

@@ -19,11 +19,13 @@ from bayescurve.models.priors.precisions import ALPHA_RATE, ALPHA_SHAPE
 LEVEL_WIDTH = 10.0  # in units of `scale`; its Cauchy tail lets the data put the level anywhere
 
 
-def polynomial(name: str, x: Any, basis: Polynomial, scale: float, level: Any, dims: Any) -> Any:
+def polynomial(name: str, x: Any, basis: Polynomial, scale: Any, level: Any, dims: Any) -> Any:
     """The curve at the tensor x, in the current model. A `level` of None is learned."""
     if level is None:
         level = scale * pm.Cauchy(f"{name}_level", 0, LEVEL_WIDTH)
-    weights = pt.as_tensor(level, dtype="float64").reshape((1,))
+    level = pt.as_tensor(level).astype("float64")
+    common, by_row = (pt.zeros((), "float64"), level) if level.ndim else (level, 0.0)
+    weights = common.reshape((1,))
     if basis.order:
         roots = basis.prior_roots()
         covariance = np.mean(roots @ roots.mT, axis=0) * ALPHA_RATE / ALPHA_SHAPE
@@ -32,4 +34,6 @@ def polynomial(name: str, x: Any, basis: Polynomial, scale: float, level: Any, d
         weights = pt.concatenate([weights, scale * terms])
     pm.Deterministic(f"{name}_coefficients", basis.to_terms(basis.order) @ weights)
     u = (x - np.float64(basis.centre)) / np.float64(basis.half_width)
-    return pm.Deterministic(name, pt.stack(basis.expression(u, pt), axis=-1) @ weights, dims=dims)
+    return pm.Deterministic(
+        name, by_row + pt.stack(basis.expression(u, pt), axis=-1) @ weights, dims=dims
+    )

@@ -178,8 +178,16 @@ def variance_of(prior: Prior, noise: Noise, rows: Rows, guide: Guide) -> Any:
 
 
 def readings(
-    noise: Noise, rows: Rows, v: Any, mean: Any, variance: Any, from_x: Any, values: Values
+    noise: Noise,
+    rows: Rows,
+    v: Any,
+    mean: Any,
+    variance: Any,
+    from_x: Any,
+    values: Values,
+    along: Any = None,
 ) -> None:
+    """Correlation runs `along` this axis, if that is not v."""
     observed = {"observed": rows.y, "shape": mean.shape, "dims": "obs"}
     if rows.has_covariance:
         covariance = pm.Data("covariance", rows.sigma)
@@ -195,6 +203,7 @@ def readings(
         return
     # As in `along_x`, ties go by y. New rows have no y, and may take any order among their ties.
     by_y = pt.argsort(pt.as_tensor(rows.y)[pt.arange(v.shape[0]) % rows.n], stable=True)
+    v = v if along is None else along
     by_x = by_y[pt.argsort(v[by_y], stable=True)]
     rho, fresh = noise.correlation.memory(pt.diff(v[by_x]), values, pt)
 

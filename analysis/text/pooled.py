@@ -1,0 +1,44 @@
+"""What there is to say about a curve that was fitted together with others."""
+
+from bayescurve.analysis import members
+from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.formatting import listed, rough
+from bayescurve.analysis.pooled import Pooled
+
+MOST_SHOWN = 6  # parameters whose spread is given
+
+
+def role(pooled: Pooled) -> str:
+    count, common = len(pooled.labels), listed(pooled.shared)
+    if not pooled.is_population:
+        return f"This is one of {count:,} groups that share their noise and {common}."
+    return {
+        "population": f"This is the mean curve of the population of {count:,} groups; a new "
+        "reading is one of a new group.",
+        "new group": f"This is the curve of a new group, from the population of {count:,}.",
+        "group": f"This is one of {count:,} pooled groups, drawn towards their mean where its own "
+        "rows say little.",
+    }[pooled.role] + f" All have the same {common}." * bool(common)
+
+
+def spread(fitted: Fitted) -> str:
+    """How far the groups differ."""
+    if fitted.pooled is None or not (fitted.pooled.is_population and members.has_members(fitted)):
+        return ""
+    sizes = members.spread(fitted)["estimate"]
+    sizes = sizes[sizes > 0]
+    shown = [f"{rough(size)} in {name}" for name, size in sizes.head(MOST_SHOWN).items()]
+    return f"Between groups the standard deviation is {listed(shown, len(sizes))}."
+
+
+def order(fitted: Fitted) -> str:
+    return f"{fitted.solution.order} has the best evidence. The bands take that order to be right."
+
+
+def priors(fitted: Fitted, pooled: Pooled) -> list[str]:
+    if not pooled.is_population:
+        return ["vague for every parameter"]
+    of_mean = "vague for the mean of what varies between groups"
+    if fitted.law is None:
+        of_mean += ", and smooth for any higher terms, which are common"
+    return [of_mean, "inverse Wishart for the covariance between groups"]

@@ -1,0 +1,131 @@
+"""The hierarchical model of G groups that have one kind of curve and one noise.
+
+The numbers of group g's curve are  offset + axes·p_g.  They are its weights or, for a law, the z of
+each θ and then the weights. The first m coordinates of p vary, and the rest are common:
+
+    p_g = μ + (d_g, 0),     μ ~ N(0, diag(mean_sd²)),     d_g ~ N(0, Σ),     Σ⁻¹ ~ Wishart(ν, Ψ⁻¹).
+
+With ν near m − 1, the mean of precise groups has the classical Student-t interval. Ψ is the
+covariance of one group's own estimate, which keeps Σ from collapsing where the data cannot see it.
+Groups that only share parameters have μ held at 0 and Σ held at their vague prior.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.curves.law import Law
+from bayescurve.models.laws.form import Form
+from bayescurve.models.laws.priors import with_drift
+from bayescurve.models.model import Model
+from bayescurve.models.parameters import Parameter, Values, values_at
+from bayescurve.models.posterior.components import Components
+
+SPARE_DOF = 0.1  # ν − (m − 1), which makes the prior proper
+HELD = 1e6  # a precision, or degrees of freedom, by which a prior holds its value
+STEP = 1e-6  # of the differences that give the slopes of a law
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Which numbers of the curve vary between the groups, and their vague priors.
+
+    Attributes
+    ----------
+    offset, axes, breadth : (R,), (R, K) and (K,)
+        A priori each coordinate of one curve alone would be N(0, breadth²).
+    varying
+        m.
+    pooled
+        Whether the groups come from a population, or are independent but for what they share.
+    knees
+        Of a law: each weight is knee·sinh(number/knee), so beyond its knee it varies by factors.
+    """
+
+    model: Model
+    order: int
+    offset: Floats
+    axes: Floats
+    breadth: Floats
+    varying: int
+    pooled: bool
+    knees: Floats | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.breadth)
+
+    @property
+    def mean_sd(self) -> Floats:
+        is_held = (np.arange(self.size) < self.varying) & (not self.pooled)
+        return np.where(is_held, HELD**-0.5, self.breadth)
+
+    @property
+    def dof(self) -> float:
+        return self.varying - 1 + SPARE_DOF if self.pooled else HELD
+
+    def heights(self, x: Floats) -> "Heights":
+        curve = self.model.curve
+        if isinstance(curve, Law):
+            return LawHeights(
+                curve.form, curve.priors(), curve.form.split(x), self.axes, self.knees
+            )
+        columns = curve.columns(x)
+        return LinearHeights(columns @ self.offset, columns @ self.axes)
+
+    def components(self, p: Floats, variance: Floats, noise: Values) -> Components:
+        """The curves with these (S, K) coordinates."""
+        curve, numbers = self.model.curve, self.offset + p @ self.axes.T
+        theta = with_drift(curve.parameters(), values_at(curve.parameters(), numbers))
+        weights = np.ones((len(p), curve.size))  # that of a law's offset stays 1
+        own = numbers[:, len(theta) :]
+        own = own if self.knees is None else self.knees * np.sinh(own / self.knees)
+        weights[:, : own.shape[1]] = own
+        order: Ints = np.full(len(p), self.order)
+        return Components.of_draws(self.model, order, weights, variance, {**theta, **noise})
+
+
+@dataclass(frozen=True, eq=False)
+class LinearHeights:
+    """The curve at N rows, from the (…, N, K) coordinates that each row's group has."""
+
+    offset: Any
+    columns: Any
+
+    strides = (1.0,)  # a step of Gauss and Newton lands on the mode
+
+    def at(self, p: Any, xp: Any = np) -> Any:
+        return self.offset + (self.columns * p).sum(axis=-1)
+
+    def slopes(self, p: Floats) -> Floats:
+        return np.asarray(self.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class LawHeights:
+    """The same for a law, whose offset is 0."""
+
+    form: Form
+    priors: tuple[Parameter, ...]
+    inputs: tuple[Any, ...]
+    axes: Any
+    knees: Any
+
+    strides = (1.0, 0.4, 0.1, 0.02, 0.0)
+
+    def at(self, p: Any, xp: Any = np) -> Any:
+        numbers = p @ self.axes.T
+        theta = {own.name: own.value(numbers[..., j], xp) for j, own in enumerate(self.priors)}
+        own = self.knees * xp.sinh(numbers[..., len(theta) :] / self.knees)
+        weights = {name: own[..., j] for j, name in enumerate(self.form.linear)}
+        values = with_drift(self.priors, theta, xp) | weights
+        return self.form.evaluate((self.form.node,), self.inputs, values, xp)[0]
+
+    def slopes(self, p: Floats) -> Floats:
+        steps = STEP * np.eye(p.shape[-1])[:, None]
+        return np.asarray(np.nan_to_num(self.at(p + steps) - self.at(p - steps)).T / (2 * STEP))
+
+
+type Heights = LinearHeights | LawHeights

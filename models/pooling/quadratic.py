@@ -1,0 +1,127 @@
+"""The Gaussian posterior of all the curves given Σ and the noise, to second order in the rows.
+
+The unknowns are steps from an estimate: Δ in μ, and u_g in the varying coordinates of group g.
+Given Δ the groups are independent, so each is eliminated by a small Cholesky factor of its own.
+`xp` is `numpy` or `pytensor.tensor`.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from bayescurve.models.arrays import Floats
+
+
+def times(matrix: Any, vector: Any) -> Any:
+    """Compiled, the plain sum is quicker than a batch of small products."""
+    return (matrix * vector[..., None, :]).sum(axis=-1)
+
+
+def product(left: Any, right: Any) -> Any:
+    return (left[..., :, :, None] * right[..., None, :, :]).sum(axis=-2)
+
+
+def _inverse_root(precision: Any, eye: Any, xp: Any) -> Any:
+    """L⁻¹, where LLᵀ is the precision."""
+    if xp is np:
+        return np.linalg.inv(np.linalg.cholesky(precision))
+    from pytensor.gradient import disconnected_grad
+
+    # Numba cannot compile PyTensor's own gradient of a batch of factors. So this adds the change
+    # in L⁻¹ to first order, which is 0 in value and has the right gradient.
+    fixed = disconnected_grad(precision)
+    root = xp.linalg.solve_triangular(xp.linalg.cholesky(fixed), eye, lower=True)
+    root = disconnected_grad(root)
+    change = product(product(root, precision - fixed), root.mT) * (xp.tri(eye.shape[0]) - eye / 2)
+    return root - product(change, root)
+
+
+class Conditional(NamedTuple):
+    """Δ = `mean_root`ᵀ(`mean_pull` + ε), and u_g = `root`ᵀ(`pull` − `cross`·Δ + ε_g)."""
+
+    root: Any
+    cross: Any
+    pull: Any
+    mean_root: Any
+    mean_pull: Any
+    log_volume: Any
+
+    def steps(self, of_mean: Any, of_groups: Any) -> tuple[Any, Any]:
+        """Δ and u for standard normal (…, K) and (…, G, m) values."""
+        mean = times(self.mean_root.mT, self.mean_pull + of_mean)
+        own = self.pull - times(self.cross, mean[..., None, :]) + of_groups
+        return mean, times(self.root.mT, own)
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic:
+    """The curvature and gradient of the log likelihood at the estimate, and the prior on μ.
+
+    Attributes
+    ----------
+    own, pull : (G, m, m) and (G, m)
+        In the varying coordinates of each group.
+    cross : (G, m, K)
+        Between those and the common ones. Here and in the next, the varying ones have zeros.
+    common, common_pull : (K, K) and (K,)
+    mean, mean_precision : (K,)
+        The estimate of μ, and the precision of its prior.
+    apart : (G, m)
+        The estimate of d.
+    select : (m, K)
+        The leading rows of the identity.
+    """
+
+    own: Any
+    pull: Any
+    cross: Any
+    common: Any
+    common_pull: Any
+    mean: Any
+    mean_precision: Any
+    apart: Any
+    select: Any
+
+    @classmethod
+    def of(cls, products: Floats, mean: Floats, mean_sd: Floats, apart: Floats) -> Self:
+        """From each group's (K + 1, K + 1) products of whitened [slopes | residuals]."""
+        m, size = apart.shape[1], len(mean)
+        is_common, total = np.arange(size) >= m, products.sum(axis=0)[:size]
+        return cls(
+            own=products[:, :m, :m],
+            pull=products[:, :m, size],
+            cross=products[:, :m, :size] * is_common,
+            # The small excess keeps what is left after the groups positive, despite rounding.
+            common=total[:, :size] * np.outer(is_common, is_common) * (1 + 1e-12 * np.eye(size)),
+            common_pull=total[:, size] * is_common,
+            mean=mean,
+            mean_precision=mean_sd**-2,
+            apart=apart,
+            select=np.eye(m, size),
+        )
+
+    def given(self, precision: Any, beta: Any, xp: Any = np) -> Conditional:
+        """For (…, m, m) Σ⁻¹, and a (…, 1) factor on the precision of every row."""
+        select, each = self.select, precision[..., None, :, :]
+        eye, factor = xp.eye(select.shape[1]), beta[..., None, None]
+        root = _inverse_root(each + factor * self.own, xp.eye(select.shape[0]), xp)
+        cross = product(root, factor * self.cross - product(each, select))
+        towards = times(each, self.apart)
+        pull = times(root, beta[..., None] * self.pull - towards)
+        of_groups = self.apart.shape[0] * product(select.T, product(precision, select))
+        whole = eye * self.mean_precision + beta[..., None] * self.common + of_groups
+        mean_root = _inverse_root(whole - product(cross.mT, cross).sum(axis=-3), eye, xp)
+        gradient = beta * self.common_pull - self.mean_precision * self.mean
+        gradient += times(select.T, towards.sum(axis=-2)) - times(cross.mT, pull).sum(axis=-2)
+        log_volume = _log_diagonal(root, xp).sum(axis=-1) + _log_diagonal(mean_root, xp)
+        return Conditional(root, cross, pull, mean_root, times(mean_root, gradient), log_volume)
+
+    def coordinates(self, mean_step: Any, steps: Any) -> Any:
+        """(…, G, K) the p of each group."""
+        common = mean_step - times(self.select.T, times(self.select, mean_step))
+        return (self.mean + common)[..., None, :] + times(self.select.T, self.apart + steps)
+
+
+def _log_diagonal(root: Any, xp: Any) -> Any:
+    return xp.log((root * xp.eye(root.shape[-1])).sum(axis=-1)).sum(axis=-1)

@@ -1,0 +1,126 @@
+"""What NUTS samples of a hierarchy: its own log posterior, in coordinates from an `Estimate`.
+
+z holds Bartlett's factor of Σ⁻¹, the noise, and then standard normal values for μ and for every
+group. Those last become curves through their Gaussian posterior given Σ and the noise. So there is
+no funnel, whether a group's rows say much about its curve or little.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import special
+
+from bayescurve.models.densities import log_normal
+from bayescurve.models.engines import newton
+from bayescurve.models.engines.likelihood import Likelihood
+from bayescurve.models.pooling.hierarchy import Heights
+from bayescurve.models.pooling.quadratic import Quadratic, product, times
+from bayescurve.models.pooling.settling import Estimate
+
+
+class Point(NamedTuple):
+    """`root` is a lower root of Σ⁻¹, and `noise` holds the z of its parameters and its level."""
+
+    root: Any
+    noise: Any
+    mean: Any
+    p: Any
+    log_jacobian: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchical:
+    """A standard normal z gives the approximate posterior that the fast engine draws from.
+
+    Attributes
+    ----------
+    group : (N,)
+    scale, powers : (m, m) and (m,)
+        Ψ; and the power of each diagonal entry of Bartlett's factor, from all priors and Jacobians.
+    root, log_diagonal, diagonal_sd, lower : (m, m), (m,), (m,) and (m·m, m(m + 1)/2)
+        The root of Σ⁻¹ is `root` times that factor, into whose lower triangle `lower` puts z.
+    noise, noise_root, idle : (D + 1,), (D + 1, D + 1) and (D + 1,)
+        `idle` is 1 for a level that is fixed, whose z is left a standard normal.
+    log_precision
+        `quadratic` holds where ln β = log_precision − level is 0.
+    """
+
+    heights: Heights
+    likelihood: Likelihood
+    quadratic: Quadratic
+    group: Any
+    scale: Any
+    powers: Any
+    root: Any
+    log_diagonal: Any
+    diagonal_sd: Any
+    lower: Any
+    noise: Any
+    noise_root: Any
+    idle: Any
+    log_precision: Any
+
+    @classmethod
+    def about(cls, estimate: Estimate) -> Self:
+        layout, free, likelihood = estimate.layout, estimate.free, estimate.likelihood
+        m, count = layout.varying, estimate.data.count
+        powers = layout.dof + count - np.arange(m)
+        half = (powers - layout.pooled) / 2  # the mean takes one degree of freedom
+        squares = estimate.scale + estimate.squares * (count - layout.pooled) / count
+        # The rows that the curves have used up say nothing about the noise.
+        left = max(1 - np.mean((estimate.whitened(estimate.doubt) ** 2).sum(axis=0)), 0.1)
+        noise_root = free.T @ np.linalg.cholesky(newton.inverse(estimate.curvature) / left) @ free
+        information = likelihood.tails.information(likelihood.values(estimate.noise[:-1]))
+        return cls(
+            estimate.heights,
+            likelihood,
+            estimate.quadratic,
+            group=1.0 * estimate.data.group,
+            scale=estimate.scale,
+            powers=powers,
+            root=np.linalg.cholesky(np.linalg.inv(squares)),
+            log_diagonal=(special.digamma(half) + np.log(2)) / 2,
+            diagonal_sd=np.sqrt(special.polygamma(1, half)) / 2,
+            lower=np.eye(m * m)[:, np.tri(m, dtype=bool).ravel()],
+            noise=estimate.noise,
+            noise_root=noise_root,
+            idle=1.0 - free.sum(axis=0),
+            log_precision=float(estimate.noise[-1] + np.log(information)),
+        )
+
+    @property
+    def size(self) -> int:
+        quadratic = self.quadratic
+        return int(
+            self.lower.shape[1] + len(self.noise) + len(quadratic.mean) + quadratic.pull.size
+        )
+
+    def place(self, z: Any, xp: Any = np) -> Point:
+        quadratic, leading = self.quadratic, tuple(z.shape[j] for j in range(z.ndim - 1))
+        (count, m), first = (quadratic.pull.shape[j] for j in (0, 1)), self.lower.shape[1]
+        second = first + self.noise.shape[0]
+        third, eye = second + quadratic.mean.shape[0], xp.eye(m)
+
+        triangle = times(self.lower, z[..., :first]).reshape((*leading, m, m))
+        log_diagonal = self.log_diagonal + self.diagonal_sd * (triangle * eye).sum(axis=-1)
+        root = product(self.root, triangle * (1 - eye) + eye * xp.exp(log_diagonal)[..., None])
+        noise = self.noise + times(self.noise_root, z[..., first:second])
+        beta = xp.exp(self.log_precision - noise[..., -1, None])
+        given = quadratic.given(product(root, root.mT), beta, xp)
+        of_groups = z[..., third:].reshape((*leading, count, m))
+        mean_step, steps = given.steps(z[..., second:third], of_groups)
+        rest = (self.powers * log_diagonal).sum(axis=-1) + given.log_volume
+        rest += (self.idle * log_normal(z[..., first:second] ** 2)).sum(axis=-1)
+        p = quadratic.coordinates(mean_step, steps)
+        return Point(root, noise, quadratic.mean + mean_step, p, rest)
+
+    def log_density(self, z: Any, xp: Any = np) -> Any:
+        root, noise, mean, p, rest = self.place(z, xp)
+        apart = times(self.quadratic.select, p - mean[..., None, :])
+        squares = (times(root.mT[..., None, :, :], apart) ** 2).sum(axis=(-2, -1))
+        squares += (product(self.scale, root) * root).sum(axis=(-2, -1))
+        squares += (self.quadratic.mean_precision * mean**2).sum(axis=-1)
+        heights = self.heights.at(p[..., self.group.astype("int64"), :], xp)[..., None, :]
+        of_y = self.likelihood.log_density(heights, noise[..., -1, None], noise[..., :-1], xp)
+        return of_y[..., 0] - squares / 2 + rest

@@ -1,0 +1,47 @@
+"""A hierarchy as an ordinary PyMC model, whose variables are the coordinates of its `Layout`.
+
+It is written for reading and as the oracle of the sampler in `models.pooling`. Its groups are
+centred, which suits plain `pm.sample` where each group's own rows fix its curve well.
+"""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from bayescurve.models.pooling.posterior import Joint
+from bayescurve.models.pooling.settling import GroupedRows
+from bayescurve.models.pymc import priors
+from bayescurve.models.pymc.model import Guide, readings, variable, variance_of
+
+
+def build(joint: Joint, data: GroupedRows, guide: Guide) -> Any:
+    """The sampler starts at the estimate, in units of the posterior's own width."""
+    layout, rows, m = joint.layout, data.rows, joint.layout.varying
+    curve, noise = layout.model.curve, layout.model.noise
+    coords = {"group": range(data.count), "term": range(layout.size), "varying": range(m)}
+    coords["obs"] = range(rows.n)
+    with priors.in_double_precision(), pm.Model(coords=coords, model=None) as model:
+        about = priors.Standardising(joint.mean[-1], joint.mean.std(axis=0))
+        mean = pm.Normal("mean", 0.0, layout.mean_sd, dims="term", transform=about)
+        model.set_initval(mean, joint.mean[-1])
+        root = np.linalg.inv(joint.spread[-1]).T
+        precision = root @ root.T
+        if layout.pooled:
+            scale = np.linalg.cholesky(np.linalg.inv(joint.scale))
+            precision = pm.Wishart("precision", layout.dof, scale_chol=scale, initval=precision)
+        own = pm.MvNormal(
+            "groups",
+            mean[:m],
+            tau=precision,
+            dims=("group", "varying"),
+            initval=joint.varying[:, -1],
+        )
+        p = pt.concatenate([own, pt.tile(mean[m:], (data.count, 1))], axis=1)
+        heights = pm.Deterministic("mu", layout.heights(rows.x).at(p[data.group], pt), dims="obs")
+        values = {parameter.name: variable(parameter, model) for parameter in noise.parameters()}
+        variance, v = variance_of(layout.model.prior, noise, rows, guide), curve.transformed(rows.x)
+        along = None if noise.correlation is None else priors.double(data.along(v))
+        readings(noise, rows, priors.double(v), heights, variance, 0.0, values, along)
+    return model
