@@ -50,6 +50,8 @@ def best_curve(fitted: Fitted, prob: float = 0.95) -> BestCurve:
     median, err = own.curve(x).summary(prob)[:, :2].T
     quantiles, weights, are_medians = estimates(own, x, summary_probs(prob))
     table = summarise(quantiles)
+    if fitted.pooled is not None:  # always the average, so that what is shared reads the same
+        are_medians, table[:, 0] = np.array(False), fitted.curve.to_terms(order) @ weights
     if are_medians or not own.shares_columns:
         # No average of weights gives the curve back where its parameters vary between them.
         values = _redrawn(own, x, table[:, 0]) if own.shares_columns else median

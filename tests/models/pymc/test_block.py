@@ -89,3 +89,15 @@ def test_bad_input_is_refused_before_the_model_changes(options, message):
 def test_it_needs_a_model():
     with pytest.raises(bc.InputError, match=r"with pm\.Model"):
         bc.polynomial("f", X, 2)
+
+
+def test_a_random_scale_and_a_level_for_each_row_make_a_hierarchy():
+    group = np.arange(9) % 3
+    with pm.Model() as model:
+        scale, levels = pm.HalfNormal("scale"), pm.Normal("levels", shape=3)
+        curve = bc.polynomial("f", X, 1, scale=scale, level=levels[group])
+    values, own, size, terms, w = draw(
+        [curve, levels, scale, model["f_terms"], model["f_coefficients"]]
+    )
+    assert_allclose(values, own[group] + size * terms * (X - 4.5) / 2.5)
+    assert_allclose(values, own[group] + polyval(X, w))
