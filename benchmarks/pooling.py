@@ -66,7 +66,7 @@ def coverage(tables=200, engine="fast"):
 
 
 def speed():
-    """The least bulk ESS of the mean, the spreads and the noise, over the seconds of a whole call."""
+    """The least bulk ESS of the mean, the spreads and the noise, over the seconds of one call."""
     import arviz as az
     import bambi as bmb
 

@@ -148,6 +148,7 @@ class Overview:
         }
         facts = {
             "Rows": f"{n.sum():,} fitted, {each} a group{missing}.",
+            "Together": self._together(),
             "Curve": _commonest(kinds["curve"]) if "curve" in kinds else "",
             "Order": f"{self.model.order}, as given." if is_given else _commonest(self.orders),
             "Noise": f"{middle} in the median group"
@@ -161,6 +162,12 @@ class Overview:
                 groups = f"{counted(len(open_), 'group')} ({group_names(open_)})"
                 facts["Undetermined"] = f"a parameter in {groups}: the table names it."
         return {name: text for name, text in facts.items() if text}
+
+    def _together(self) -> str:
+        common = listed(["the noise", *map(printable, self.options.get("share") or ())])
+        if self.options.get("pool"):
+            return f"the groups are drawn towards their population, and share {common}."
+        return f"the groups share {common}." if self.options.get("share") else ""
 
     def _checks(self) -> str:
         if "checks" not in self.fitted:

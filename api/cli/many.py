@@ -1,5 +1,6 @@
 """The job `fit --by`: a curve for each group of rows."""
 
+import json
 import re
 import sys
 from argparse import Namespace
@@ -12,15 +13,17 @@ import pandas as pd
 
 from bayescurve.analysis.answers.bands import COLUMNS
 from bayescurve.analysis.text.overview import Overview, summary
-from bayescurve.cli import results, terminal
-from bayescurve.groups.many import plan
+from bayescurve.cli import flags, results, terminal
+from bayescurve.groups.many import Fits, plan
 from bayescurve.groups.results import Points
-from bayescurve.saving import kinds
+from bayescurve.result import Fit
+from bayescurve.saving import kinds, netcdf
 from bayescurve.saving.atomic import Content, Kind, check_target, why_keep, write_all
 from bayescurve.tables import Table, write_csv
 
 # Names of their own, so that these never mix with the results of a single fit in one folder.
 OVERVIEW, GROUPS, PREDICTIONS = "overview.html", "groups.csv", "group-predictions.csv"
+POPULATION, POPULATION_REPORT = "population.nc", "population.html"
 
 
 def _headed(columns: str) -> Kind:
@@ -31,6 +34,8 @@ def _headed(columns: str) -> Kind:
 
 _KINDS = {
     OVERVIEW: kinds.REPORT,
+    POPULATION: kinds.FIT,
+    POPULATION_REPORT: kinds.REPORT,
     GROUPS: _headed(
         r"n,left_out,order,order_prob,noise_sd,log_evidence,"
         r"(x\d*_(min|max|unit|origin),)+(curve,)?(noise,)?(checks,)?"
@@ -49,7 +54,9 @@ def fit(
     inputs: Sequence[Path | int],
 ) -> None:
     """Refusals come before the fits, and the result is printed only once it is saved."""
-    names = [name for name in _KINDS if name != OVERVIEW or not args.no_report]
+    unwanted = {OVERVIEW, POPULATION_REPORT} if args.no_report else set()
+    unwanted |= set() if args.pool else {POPULATION, POPULATION_REPORT}
+    names = [name for name in _KINDS if name not in unwanted]
 
     def check() -> None:
         for name in names:
@@ -57,6 +64,7 @@ def fit(
 
     check()
     by, x = list(table.labels), list(table.x)
+    keywords = keywords | flags.given(args, ("pool", "share"))
     planned = plan(x, table.y, by=by, data=table.frame, scheduler=args.scheduler, **keywords)
     if sys.stderr.isatty() and not args.no_progress:
         terminal.say("Fitting the groups…")
@@ -70,10 +78,18 @@ def fit(
     }
     if not args.no_report:
         contents[OVERVIEW] = fits._page(overview).encode()
-    description = _json(overview) if args.json else summary(overview)
+    population = fits.population if args.pool else None
+    if population is not None:
+        contents[POPULATION] = netcdf.to_bytes(population._fitted)
+    if population is not None and not args.no_report:
+        from bayescurve.analysis.report import render
+
+        contents[POPULATION_REPORT] = render(population._review).encode()
+    description = _json(overview, fits, population) if args.json else _text(overview, population)
     check()  # again, as files may have arrived meanwhile
-    stale = args.no_report and not why_keep(out / OVERVIEW, kinds.REPORT, inputs)
-    write_all({out / name: contents[name] for name in names}, [out / OVERVIEW] * stale)
+    # What an earlier run wrote beside these would pass for a part of this one.
+    stale = [out / name for name in unwanted if not why_keep(out / name, _KINDS[name], inputs)]
+    write_all({out / name: contents[name] for name in names}, stale)
     terminal.show(description)
     terminal.say(f"Wrote {', '.join(names)} in {out}")
 
@@ -85,8 +101,15 @@ def _labelled(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.rename_axis(names).reset_index()
 
 
-def _json(overview: Overview) -> str:
-    table = overview.table
+def _text(overview: Overview, population: Fit | None) -> str:
+    return summary(overview) + (f"\n\n{population.summary()}" if population else "")
+
+
+def _json(overview: Overview, fits: Fits, population: Fit | None) -> str:
+    table, pooled = overview.table, {}
+    if population is not None:
+        pooled["population"] = json.loads(results.describe(population, as_json=True))
+        pooled["spread"] = fits.spread.to_dict("index")
     return results.as_json_line(
         x=overview.axis.names,
         y=overview.y_name,
@@ -99,4 +122,5 @@ def _json(overview: Overview) -> str:
             for label, row in zip(table.index, table.to_dict("records"), strict=True)
         ],
         notes=overview.notes,
+        **pooled,
     )

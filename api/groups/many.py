@@ -288,7 +288,7 @@ class Fits(Mapping[Hashable, Fit]):
             plan.axis,
             plan.y_name,
             asked.model,
-            asked.record,
+            plan.whole[0].options if plan.together else asked.record,
             notes,
         )
 
