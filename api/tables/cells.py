@@ -1,7 +1,6 @@
 """Rows of cells as a person sees them, and what each cell looks like."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,22 +18,28 @@ SAMPLE = 1000  # rows that decide the layout and the formats
 
 # Patterns are in the syntax that Python's `re` and Arrow's RE2 share.
 MISSING = (
-    r"(?i:|n[./]?a\.?|[-+]?nan|nat|<na>|null|none|nil|missing|k\. ?a\.|\\n|[-–—]{1,3}|[?.]|\*+"
-    r"|#(?:n/a|nv|na|[a-z/0]+[!?]))"
+    r"(?i:|n[./]?a\.?|[-+]?nan|nat|<na>|null|none|nil|missing|k\. ?a\.|\\n|[-–—.]{1,3}|[?:…]|\*+"
+    r"|#(?:n/a|nv|na|[a-z/0]+[!?])|-?1\.#(?:ind|qnan)0*)"
 )
 LIMIT = r"(?i:[<>≤≥]=? ?(?:[-−.,]*\d.*|[a-z]{2,4})|n[./]?d\.?|bdl|b?l?lo[dq])"
 # These say only what looks like a time. Whether it is one, and which, is left to pandas.
-_CLOCK = "\\d{1,6}:[0-5]\\d(?::[0-5]\\d(?:[.,]\\d+)?)?(?:[ \u202f]?[AaPp]\\.?[Mm]\\.?)?"
-_MONTH = r"(?i:jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]*"
+_CLOCK = "\\d{1,6}:[0-5]\\d(?::[0-5]\\d(?:[.,]\\d+|:\\d{3})?)?(?:[ \u202f]?[AaPp]\\.?[Mm]\\.?)?"
+MONTH = (
+    r"(?i:(?:jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])"
+    r"(?:r?uary?|ch|il|ust|t?ember|ober|[eitzy])?)"
+)
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|(?:\d\d?(?:[-/]|\. ?)){2}\d\d(?:\d\d)?"
-    r"|(?:1[6-9]|2[01])\d\d[-/]\d\d|\d\d?/(?:19|20)\d\d"
-    rf"|\d{{1,4}}\W{{0,2}}{_MONTH}\W{{0,2}}\d{{2,4}}|{_MONTH}(?:\W+\d\d?)?\W+\d{{4}}"
+    r"|(?:1[6-9]|2[01])\d\d(?:[-/M]\d\d|[- ]?Q[1-4])|(?:\d\d?/|Q[1-4][- ])(?:19|20)\d\d"
+    rf"|\d{{1,4}}\W{{0,2}}{MONTH}(?:\W{{0,2}}\d{{2,4}})?|{MONTH}(?:\W+\d\d?)?\W+\d\d(?:\d\d)?"
 )
 _ZONE = r"Z|UTC|GMT|[-+][01]\d(?::?[0-5]\d)?"
-DATE = rf"(?P<day>{_DAY})(?:(?:T|,? +)(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?)?"
-SPACED_DATE = rf"\b(?:(?:{_DAY}),? +{_CLOCK}|(?:\d\d?\.? )?{_MONTH}\.? (?:\d\d?,? )?\d{{4}}\b)"
-DURATION = rf"(?:-?\d{{1,4}} days?,? \+?)?-?{_CLOCK}"
+_WEEKDAY = r"(?:\w+(?:day|tag|woch),? )?"
+DATE = rf"{_WEEKDAY}(?P<day>{_DAY})(?:(?:T|,? +)(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?)?"
+_STAMP = rf"\b(?:{_DAY}),? +\d\d?:[\d:.]+(?: ?(?:[AP]M|[A-Z]{{2,3}}T|UTC|[-+][01]\d:?[03]0)\b)?"
+SPACED_DATE = rf"{_STAMP}|\b(?:\d\d?\.? )?{MONTH}\.? (?:\d\d?,? )?\d{{4}}\b"
+LAP = r"-?\d+:[0-5]\d[.,]\d+"  # only seconds have a fraction, so these follow minutes
+DURATION = rf"(?:-?\d{{1,4}} days?,? \+?)?-?{_CLOCK}|{LAP}"
 TIME = f"{DATE}|{DURATION}"
 ROW_END = "\x1e"  # ASCII's record separator, which is trimmed like a blank
 SYMBOL = "[%€$£¥]"
@@ -58,10 +63,10 @@ def number_pattern(decimal: str) -> str:
     return rf"[-+−–]?(?:{digits}(?:[eEdD][-+−]?\d+)?|(?i:inf|infinity))"
 
 
-_NUMBER = f"(?:{SYMBOL} ?)?(?:{number_pattern('.')}|{number_pattern(',')})(?:[ \u00a0]?{SYMBOL})?"
+NUMBER = f"(?:{SYMBOL} ?)?(?:{number_pattern('.')}|{number_pattern(',')})(?:[ \u00a0]?{SYMBOL})?"
 _LETTERS = {
     BLANK: "",
-    VALUE: "|".join([_NUMBER, TIME, *map(re.escape, UNREADABLE)]),
+    VALUE: "|".join([NUMBER, TIME, *map(re.escape, UNREADABLE)]),
     ABSENT: MISSING,
     CENSORED: LIMIT,
     FAULTY: r"(?i:\W*|(?:about|approx|ca?)\.? ?)\d.*",
@@ -89,7 +94,7 @@ class Cells:
         numbers = np.arange(1, len(grid) + 1) if numbers is None else numbers
         cells = cls(pa.ListArray.from_arrays(grid.offsets, text), np.asarray(numbers), **known)
         sizes = np.r_[0, np.cumsum(pc.binary_length(text))][grid.offsets]
-        return cells[np.diff(sizes) > 0]
+        return cells if (filled := np.diff(sizes) > 0).all() else cells[filled]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -97,10 +102,6 @@ class Cells:
     def __getitem__(self, which: Any) -> Self:
         """Some rows, by a slice, mask or positions."""
         at = np.arange(len(self))[which]
-        if len(at) and (np.diff(at) == 1).all():  # a run of rows needs no copy
-            run = self.grid[at[0] : at[-1] + 1]
-            grid = pa.ListArray.from_arrays(pc.subtract(run.offsets, run.offsets[0]), run.flatten())
-            return replace(self, grid=grid, rows=self.rows[at[0] : at[-1] + 1])
         return replace(self, grid=self.grid.take(at), rows=self.rows[at])
 
     def then(self, others: Sequence[Self]) -> Self:
@@ -144,13 +145,6 @@ def matches(text: pd.Series | pa.Array, pattern: str) -> Flags:
     return np.array(found, dtype=bool)
 
 
-def sample(column: pd.Series, pattern: str, *, matching: bool) -> pd.Series:
-    """The first cells that match `pattern`, or that do not. Most columns have them at the top."""
-    if (matches(top := column.head(4 * SAMPLE), pattern) == matching).sum() >= SAMPLE:
-        column = top
-    return column[matches(column, pattern) == matching].head(SAMPLE)
-
-
 def look(text: pd.Series | pa.Array, codes: Sequence[str] = ()) -> str:
     """A letter for each string."""
     letters = np.select([matches(text, p) for p in _LETTERS.values()], list(_LETTERS), WORD)
@@ -159,21 +153,13 @@ def look(text: pd.Series | pa.Array, codes: Sequence[str] = ()) -> str:
     return letters.astype("S1").tobytes().decode()
 
 
-def usual_look(looks: Iterable[str], least: int) -> tuple[str, tuple[bool, float]]:
-    """The look of a typical data row, and the weight of the evidence for it.
+def weight(look: str, least: int) -> float:
+    """The evidence that a row with this look is data.
 
     Rows with fewer values than the `least` that are needed count only where there are no others.
     Rows of values alone outweigh rows with words, and rows of two or more values outweigh the
     "name, value" pairs that instruments write above their data.
     """
-    scores = {"": (False, 0.0)}
-    for row, count in Counter(row.rstrip() for row in looks).items():
-        if values := row.count(VALUE):
-            share = values / (len(row) - row.count(BLANK) - row.count(ABSENT))
-            scores[row] = values >= least, count * share * (6 if values > 1 else 1)
-    return max(scores.items(), key=lambda item: item[1])
-
-
-def holds_values(column: str) -> bool:
-    """Whether a column with this look is one of values, even of faulty ones."""
-    return 0 < sum(map(column.count, (VALUE, CENSORED, FAULTY))) >= column.count(WORD)
+    values = look.count(VALUE)
+    share = values / max(len(look) - look.count(BLANK) - look.count(ABSENT), 1)
+    return share * (6 if values > 1 else 1) * (1 if values >= least else 1e-6)

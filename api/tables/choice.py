@@ -2,10 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
+
+import pandas as pd
 
 from bayescurve.models.errors import InputError
+from bayescurve.tables import cells as c
 from bayescurve.tables.request import Request
 
 Pick = tuple[int, ...]  # one column, or a date column and a time column
@@ -35,9 +39,8 @@ class Choice:
         return list(dict.fromkeys([*self.x, *filter(None, [self.y]), *self.extra.values()]))
 
 
-def named(name: str, names: Iterable[str]) -> list[int]:
+def named(name: str, names: Sequence[str]) -> list[int]:
     """Positions of `name`: as it stands, else in any case and spacing, else without units."""
-    names = list(names)
     for key, spellings in (
         (name.strip(), names),
         (_plain(name), map(_plain, names)),
@@ -48,8 +51,13 @@ def named(name: str, names: Iterable[str]) -> list[int]:
     return []
 
 
+def has(names: Sequence[str], wanted: Sequence[str]) -> bool:
+    """Whether each wanted name is among these."""
+    return all(named(name, names) for name in wanted)
+
+
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_]+|^#", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_]+|^#|\.$", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def title(pick: Pick, names: Sequence[str]) -> str:
@@ -63,11 +71,11 @@ def title(pick: Pick, names: Sequence[str]) -> str:
 
 
 def choose(
-    request: Request, names: Sequence[str], usable: Mapping[int, bool], notes: list[str]
+    request: Request, names: Sequence[str], top: Callable[[int], pd.Series], notes: list[str]
 ) -> Choice:
     """Resolve the names, and fill in x or y only where one choice is possible.
 
-    `usable` holds the columns of numbers or times, with True for times.
+    `top` gives the first cells of a column, or none if they only number the rows.
     """
     flag = request.points or "--x"
     x = [_find(name, flag, names) for name in request.x]
@@ -80,21 +88,30 @@ def choose(
         found = [tuple(j for j in named(name, names) if j not in taken) for name in defaults]
         return found if all(len(pick) == 1 for pick in found) else []
 
+    def usable() -> Iterator[tuple[int, bool]]:
+        """The free columns of values, even of faulty ones, with True for times."""
+        for j in sorted(set(range(len(names))) - taken):
+            look = c.look(text := top(j).astype("str"), request.missing)
+            if 0 < sum(map(look.count, (c.VALUE, c.CENSORED, c.FAULTY))) >= look.count(c.WORD):
+                yield j, bool(c.matches(text.iloc[[look.find(c.VALUE)]], c.TIME)[0])
+
     x = x or by_name(request.prefer)
     roles = [flag] * (not x) * max(len(request.prefer), 1) + ["--y"] * (not (y or request.points))
-    free: list[Pick] = [(j,) for j in sorted(usable, key=lambda j: not usable[j]) if j not in taken]
     # Only together do the names x and y settle the roles: in "t, x", x is what was measured.
-    found = by_name([role.lstrip("-") for role in roles]) or free
-    if roles and (len(found) != len(roles) or len(request.prefer) > 1):
-        problem = "several columns could be meant"
-        problem = problem if len(free) >= len(roles) else "too few columns hold numbers"
-        hint = "" if any(names) else " (if the file is cut up wrongly: --delimiter, --decimal)"
-        if len(times := [j + 1 for (j,) in free if usable[j]]) == 2:
-            hint = f"; {flag} {times[0]}+{times[1]} joins a date and a time"
-        raise InputError(
-            f"{problem}: choose with {' and '.join(dict.fromkeys(roles))}, by name or number, "
-            f"among {_listed(names)}{hint}"
-        )
+    found = by_name([role.lstrip("-") for role in roles])
+    if roles and (not found or len(request.prefer) > 1):
+        free = dict(islice(usable(), len(roles) + 2))
+        found = [(j,) for j in sorted(free, key=lambda j: not free[j])]
+        if len(found) != len(roles) or len(request.prefer) > 1:
+            problem = "several columns could be meant"
+            problem = problem if len(free) >= len(roles) else "too few columns hold numbers"
+            hint = "" if any(names) else " (if the file is cut up wrongly: --delimiter, --decimal)"
+            if len(times := [j + 1 for j in free if free[j]]) == 2:
+                hint = f"; {flag} {times[0]}+{times[1]} joins a date and a time"
+            raise InputError(
+                f"{problem}: choose with {' and '.join(dict.fromkeys(roles))}, by name or number, "
+                f"among {_listed(names)}{hint}"
+            )
     x, y = x or found[:1], y or found[-1:] * (not request.points)
     if len(roles) == 2 and (x == by_name(["y"]) or y == by_name(["x"])):
         notes.append(f"{title(x[0], names)!r} is taken as the input; --x names another.")

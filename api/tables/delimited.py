@@ -1,6 +1,5 @@
 """Text files: from bytes to cells, each row with the number of its line."""
 
-import csv
 import io
 import re
 import sys
@@ -72,12 +71,9 @@ def _blocks(text: IO[str], request: Request, notes: list[str]) -> Iterator[Cells
     late = deque(islice(lines, max(first - start - NEAR, 0)), NEAR)
     opening = list(islice(lines, min(2 * SAMPLE if len(top) < 1000 else 50, last - first + 1)))
 
-    stated = re.match(r'"?sep=([\t!#-~])', top)
-    delimiter = request.separator or (stated and stated[1])
-    if not delimiter:
-        delimiter = _delimiter(opening, request.mark, request.least)
-        if not delimiter and not request.mark and re.search(r"\d,\d", "".join(opening)):
-            notes.append("The file was read as one column; --delimiter comma splits it.")
+    delimiter = request.separator or _delimiter(opening, request.mark, request.least)
+    if not delimiter and not request.mark and re.search(r"\d,\d", "".join(opening)):
+        notes.append("The file was read as one column; --delimiter comma splits it.")
     # R quotes the names of its rows, but never a number.
     named = sum(bool(re.match(r'(?:"[^"]*"[^"\d]*)+\d', line)) for line in opening)
     yield Cells.of([], delimiter=delimiter, quoted=2 * named > len(opening), codes=request.missing)
@@ -87,35 +83,28 @@ def _blocks(text: IO[str], request: Request, notes: list[str]) -> Iterator[Cells
     yield from _split(chain(["".join(opening)], rest), delimiter, first, last)
 
 
-def _delimiter(sample: list[str], decimal: str | None, least: int) -> str:
-    """The delimiter under which the lines look most like rows of values."""
-    lines = [line[:2000].strip("\n") for line in sample if line.strip()]
-    # A date with its clock is one value, whatever blanks and commas it holds.
-    lines = pc.replace_substring_regex(pa.array(lines, "string"), c.SPACED_DATE, "0").to_pylist()
-    rows = {}
-    for delimiter in ("", ";", "|", "\t", ",", " "):
-        if any(delimiter in line for line in lines) or not delimiter:
-            # Line by line, so that a stray quote spoils only its own.
-            dialect: Any = {"delimiter": delimiter or _NO_DELIMITER, "skipinitialspace": True}
-            spaced = (" ".join(line.split()) if delimiter == " " else line for line in lines)
-            cells = Cells.of([next(csv.reader([line], **dialect)) for line in spaced])
-            rows[delimiter] = dict(zip(cells.rows - 1, cells.looks, strict=True))
-    data = {key: [i for i, row in rows[key].items() if row.count(VALUE) > 1] for key in rows}
-    # Commas and blanks also occur inside numbers and dates, so the others take precedence.
-    for delimiter in (";", "|", "\t"):
-        if len(data.get(delimiter, ())) > max(map(len, data.values())) / 2:
-            return delimiter
-    usual = {key: c.usual_look(rows[key].values(), least) for key in rows}
-    best = max(rows, key=lambda key: usual[key][1])
-    # So do commas over blanks, unless they cut numbers in two, which leaves cells such as "5 2".
-    if best == " " and 2 * len(data.get(",", ())) > len(data[" "]) and FAULTY not in usual[","][0]:
-        best = ","
-    if not usual[best][0]:
-        return max(rows, key=lambda key: len("".join(rows[key].values())) * (key != " "))
-    if best == "," and (found := data[best]):  # 1,5 may be one number
-        one_name = least == 1 and found[0] > 0 and "," not in lines[found[0] - 1]
-        is_whole = all(re.fullmatch(c.number_pattern(","), lines[i].strip()) for i in found)
-        return "" if is_whole and (one_name or decimal == ",") else best
+def _delimiter(sample: list[str], mark: str | None, least: int) -> str:
+    """The first delimiter that has over half as much evidence as any other.
+
+    Commas and blanks come last, as they also occur inside numbers and dates.
+    """
+    text = "\n".join(line[:2000].strip("\n") for line in sample if line.strip()) + "\n"
+    # What is in quotes is one cell, and so is a date with its clock, whatever they hold.
+    text = pc.replace_substring_regex(text, rf'"[-+−.]?\d[^"\n]*"|{c.SPACED_DATE}', "0")
+    text = pc.replace_substring_regex(text, r'"[^"\n]*"|"', "a").as_py()
+    cut = {d: Cells.of(_grid(text, d)) for d in ("", ";", "|", "\t", ",", " ") if d in text}
+    # Commas that cut numbers in two leave cells such as "5 2".
+    evidence = {
+        d: sum(c.weight(r, least) / (4 if d == "," and FAULTY in r else 1) for r in cells.looks)
+        for d, cells in cut.items()
+    }
+    best = next((d for d in cut if evidence[d] > max(evidence.values()) / 2), "")
+    if best == "," and (pairs := [i for i, r in enumerate(cut[best].looks) if r.count(VALUE) > 1]):
+        # Under a single name, or with --decimal comma, 1,5 is one number.
+        one_name = least == 1 and pairs[0] > 0 and cut[best].counts[pairs[0] - 1] == 1
+        whole = cut[""].column(0).reindex(cut[best].rows[pairs])
+        if (one_name or mark == ",") and c.matches(whole, c.number_pattern(",")).all():
+            return ""
     return best
 
 
@@ -126,16 +115,25 @@ def _split(blocks: Iterable[str], delimiter: str, line: int, last: int) -> Itera
         text = rest + block.removesuffix("\n") + "\n"
         if len(text) > (room := last + 1 - line):
             text = "".join(islice(io.StringIO(text), room))
-        grid, rest = _grid(text, delimiter or _NO_DELIMITER), ""
+        grid, rest = _grid(text, delimiter), ""
         numbers = np.arange(line, line + len(grid) + 1)
-        if '"' in text and len(grid) < text.count("\n"):
-            numbers = np.array(_numbers(grid.to_pylist(), delimiter, line))
+        if '"' in text and len(grid) < text.count("\n"):  # quoted cells hold line breaks
+            spans = [delimiter.join(row).split("\n") for row in grid.to_pylist()]
+            numbers = np.cumsum([line, *map(len, spans)])
             rest = text.split("\n", numbers[-1] - line)[-1]
+            # A stray quote would swallow the rows that follow it.
+            least = np.maximum(np.diff(grid.offsets) - 1, 1)
+            swallows = [
+                sum(part.count(delimiter or _NO_DELIMITER) >= count for part in span) > 1
+                for span, count in zip(spans, least, strict=True)
+            ]
+            for row in numbers[[*swallows, len(rest) > LONGEST]]:
+                raise InputError(
+                    f'row {row}: a quote (") opens a cell that runs over the following rows, or '
+                    "the cell is too long: close or remove the quote"
+                )
         yield Cells.of(grid, numbers[:-1])
-        line = int(numbers[-1])
-        if len(rest) > LONGEST:
-            raise _stray_quote(line)
-        if line + rest.count("\n") > last:
+        if (line := int(numbers[-1])) + rest.count("\n") > last:
             break
     if rest:
         yield from _split([rest + '"'], delimiter, line, sys.maxsize)
@@ -151,6 +149,7 @@ def _grid(text: str, delimiter: str) -> pa.ListArray:
         c                     b<ROW_END>
                               c<ROW_END>
     """
+    delimiter = delimiter or _NO_DELIMITER
     if delimiter == " ":  # blanks at the end of a line would count as one more cell
         text = pc.replace_substring_regex(text.replace("\t", " "), " +\n", "\n").as_py()
     column = text.replace("\n", ROW_END + "\n").replace(delimiter, "\n")
@@ -167,25 +166,3 @@ def _grid(text: str, delimiter: str) -> pa.ListArray:
         cells = pc.replace_substring(cells, "\n", delimiter)
         cells = pc.replace_substring(cells, ROW_END + delimiter, "\n")
     return pa.ListArray.from_arrays(np.r_[0, row_ends], cells)
-
-
-def _numbers(rows: list[list[str]], delimiter: str, line: int) -> list[int]:
-    """The first line of each row and of the next one, where quoted cells may hold line breaks."""
-    numbers = [line]
-    for row in rows:
-        spanned = delimiter.join(row).split("\n")
-        # A stray quote would swallow the rows that follow it.
-        if (
-            sum(part.count(delimiter or _NO_DELIMITER) >= max(len(row) - 1, 1) for part in spanned)
-            > 1
-        ):
-            raise _stray_quote(numbers[-1])
-        numbers.append(numbers[-1] + len(spanned))
-    return numbers
-
-
-def _stray_quote(line: int) -> InputError:
-    return InputError(
-        f'row {line}: a quote (") opens a cell that runs over the following rows, or the cell is '
-        "too long: close or remove the quote"
-    )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayescurve.tables.cells import Cells
+from bayescurve.tables.cells import MISSING, SAMPLE, Cells, matches
 from bayescurve.tables.numbers import Numbers
 from bayescurve.tables.request import Request
 from bayescurve.tables.times import time_reader
@@ -36,11 +36,13 @@ class Converter:
         return column.astype(np.float64)
 
     def _from_text(self, column: pd.Series) -> pd.Series:
-        read = self.read or time_reader(column, self.request.dates, self.is_x, self.notes)
-        read = read or Numbers(self.table, self.request.mark, self.notes)
-        if isinstance(read, Numbers) and self.table.stored is not None:
+        if self.read is None:
+            top = column[~matches(column, MISSING)].head(SAMPLE)
+            if top.empty:
+                return pd.Series(np.nan, column.index)
+            self.read = time_reader(top, column, self.request.dates, self.is_x, self.notes)
+            self.read = self.read or Numbers(top, self.table, self.request.mark, self.notes)
+        if isinstance(self.read, Numbers) and self.table.stored is not None:
             stored = pd.Series(self.table.stored[column.index - 1, self.j], column.index)
-            return read(column.mask(stored.notna())).fillna(stored.where(column.notna()))
-        if (values := read(column)).notna().any():
-            self.read = read
-        return values
+            return self.read(column.mask(stored.notna())).fillna(stored.where(column.notna()))
+        return self.read(column)

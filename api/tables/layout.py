@@ -4,15 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, pairwise, takewhile, zip_longest
+from itertools import dropwhile, pairwise, takewhile
 
 import numpy as np
 import pandas as pd
 
 from bayescurve.models.errors import InputError
 from bayescurve.tables import cells as c
-from bayescurve.tables.cells import BLANK, SAMPLE, VALUE, WORD, Cells
-from bayescurve.tables.choice import UNIT, named
+from bayescurve.tables.cells import SAMPLE, VALUE, WORD, Cells
+from bayescurve.tables.choice import UNIT, has
 from bayescurve.tables.request import Request
 from bayescurve.tables.write import unguard
 
@@ -24,10 +24,15 @@ class Layout:
     names: tuple[str, ...]  # "" for a column that has none
     header: int  # the row of the names, or 0
     first: int  # the first row that may hold data
+    usual: str  # the look of a typical row
     lead: int  # the first column in which a typical row has anything
     valued: tuple[int, ...]  # the columns in which a typical row has a number or time
-    usable: dict[int, bool]  # those that could be x or y, with True for times
+    is_numbered: bool  # whether the first column only names or counts the rows
     sample: Cells  # the first readings
+
+    def top(self, j: int) -> pd.Series:
+        """The first cells of a column that could be x or y."""
+        return self.sample.column(j).head(0 if self.is_numbered and j == 0 else None)
 
 
 class _Row:
@@ -54,6 +59,7 @@ class _Row:
         self.has_values = VALUE in self.look or set(self.look) <= {c.FAULTY, c.CENSORED}
         self.fits = row.delimiter != " " or len(self.names) == width
         self.covers = self.fits and (sum(filled) >= min(2, len(over)) or filled == [False, True])
+        self.is_full = self.has_values and (self.covers or row.looks[0].rfind(VALUE) == valued[-1])
         self.has_words = VALUE not in self.look and not spells(rf"[^\w%]*|_+|{c.MISSING}")
         # Low for a likely header. A title often holds numbers, or is wider than the table.
         has_numbers, is_wide = spells(r"\W*\d.*|.*\s-?[\d.,]*\d"), any(self.names[width:])
@@ -69,7 +75,13 @@ def find_layout(cells: Cells, request: Request, notes: list[str]) -> Layout:
     size, at = np.clip(200_000 // int(cells.counts.mean()), 50, 2 * SAMPLE), np.arange(len(cells))
     top = cells[(at < size) | (np.abs(at - cut) < size)]
     inside = top.rows >= start
-    if not (usual := c.usual_look(top[inside & ~top.comments()].looks, request.least)[0]):
+    if request.wanted and request.header is None:  # an earlier table under other names is preamble
+        words = top[[VALUE not in look for look in top.looks]]
+        naming = (words.rows[i] for i in range(len(words)) if has(words.row(i), request.wanted))
+        inside &= top.rows > next(naming, 0)
+    seen = Counter(look.rstrip() for look in top[inside & ~top.comments()].looks)
+    usual = max(seen, key=lambda look: seen[look] * c.weight(look, request.least), default="")
+    if VALUE not in usual:
         raise InputError(
             f"the file has no row of numbers (row {top.rows[-1]} reads {top.row(-1)[:6]}): remove "
             "any units from the cells, or name the separator with --delimiter"
@@ -88,11 +100,9 @@ def find_layout(cells: Cells, request: Request, notes: list[str]) -> Layout:
     header = next((row for row in rows if row.number == number), None)
     if number and not header:
         raise InputError(f"--header {number}: row {number} is empty")
-    if header:
-        below = [r for r in rows if r.number > number and not (r.is_units or r.is_comment)]
-    else:  # values that a row of words sets apart from the table belong to the preamble
-        below = list(takewhile(lambda r: r.has_values, rows[::-1]))[::-1]
-    early = next((row for row in below if header or not (row.is_units or row.is_comment)), None)
+    # Without a header, the preamble ends with words, or with too few or many values, as a count.
+    below = rows if header else list(takewhile(lambda row: row.is_full, rows[::-1]))[::-1]
+    early = next((r for r in below if r.number > number and not (r.is_units or r.is_comment)), None)
     first = max(early.number if early else int(typical.rows[0]), start)
     is_unsaid = not header and request.header is None and start == 1
     if is_unsaid and early and not re.fullmatch("[vm][vm ]*", early.look):
@@ -112,15 +122,14 @@ def find_layout(cells: Cells, request: Request, notes: list[str]) -> Layout:
     else:  # cells beyond the header are harmless only when empty, as after a closing delimiter
         width = max(len(names), min(width, sample.counts.min()) * (len(usual) <= len(names)))
 
-    usable = _usable(sample, width)
+    # pandas and R write the numbers of the rows under no name.
+    steps = pd.to_numeric(sample.column(0), errors="coerce").diff().iloc[1:]
+    is_numbered = names[:1] == [""] and len(valued) > request.least and all(steps == 1)
     if header and header.is_shifted:
         notes.append(f"Row {number} is one name short, so the first column is read as row names.")
-    if header and not names[0] and len(usable) > request.least:
-        steps = pd.to_numeric(sample.column(0), errors="coerce").diff().iloc[1:]
-        if header.is_shifted or (steps == 1).all():  # the row numbers that pandas and R write
-            usable.pop(0, None)
-    padded = (*names, *[""] * (width - len(names)))
-    return Layout(padded, number, first, len(usual) - len(usual.lstrip()), valued, usable, sample)
+        is_numbered = True
+    padded, lead = (*names, *[""] * (width - len(names))), len(usual) - len(usual.lstrip())
+    return Layout(padded, number, first, usual, lead, valued, is_numbered, sample)
 
 
 def _header(above: Sequence[_Row], request: Request) -> int:
@@ -129,7 +138,7 @@ def _header(above: Sequence[_Row], request: Request) -> int:
     wanted = request.wanted or request.prefer or ["x", "y"]
     for row in rows + remarks:
         names = row.names if request.wanted else row.over
-        if row.covers and all(named(name, names) for name in wanted):
+        if row.covers and has(names, wanted):
             return row.number
     # From the lowest row of words up to the next values, which belong to something else. Where
     # blanks separate, a sentence further up may happen to have as many words as there are columns.
@@ -147,12 +156,3 @@ def _has_row_names(typical: Cells) -> bool:
     is_plain = typical.looks[0][0] == WORD or list(lead) == [str(k + 1) for k in range(len(lead))]
     # A decimal comma also makes one cell too many, so with commas only R's quotes will do.
     return lead.is_unique and (typical.quoted or (is_plain and typical.delimiter in ("\t", " ")))
-
-
-def _usable(sample: Cells, width: int) -> dict[int, bool]:
-    looks = ["".join(letters) for letters in zip_longest(*sample.looks, fillvalue=BLANK)][:width]
-    usable = [j for j, look in enumerate(looks) if c.holds_values(look)]
-    starts = np.asarray(sample.grid.offsets)
-    at = np.array([starts[max(looks[j].find(VALUE), 0)] + j for j in usable], dtype=int)
-    is_time = c.matches(sample.grid.values.take(at.clip(max=starts[-1] - 1)), c.TIME)
-    return dict(zip(usable, is_time.tolist(), strict=True))

@@ -34,30 +34,27 @@ class Numbers:
     needs it, and then never changes.
     """
 
-    table: Cells  # its top, whose other columns may hint at the decimal mark
+    top: pd.Series  # the first cells that are not missing
+    table: Cells  # its first rows, whose other columns may hint at the decimal mark
     given: str | None  # by --decimal
     notes: list[str]
-    mark: str = "."
-    marked: pd.Series | None = None  # the first cells with a point or comma
-    symbol: str | None = None  # a % or currency sign that all cells carry
+    mark: str = ""
+    marked: pd.Series | None = None  # the block that settled the mark
 
     def __call__(self, column: pd.Series) -> pd.Series:
         """Correctly rounded floats, NaN where missing."""
-        if self.symbol is None and len(top := c.sample(column, MISSING, matching=False)):
-            signs = re.findall(c.SYMBOL, top.iloc[0])
-            self.symbol = next((sign for sign in signs if _hold(top, sign).all()), "")
-            if self.symbol:
-                self._say(column, f" is read as written, without its {self.symbol} sign.")
-        text = column.str.strip(self.symbol + " \u00a0") if self.symbol else column
-        text = text.mask(text == "")
-        if self.marked is None:
-            self.mark = self.given or self._find_mark(text)
-            marked = c.sample(text, r".*(?:\d[.,]|[.,]\d).*", matching=True)
-            self.marked = marked if len(marked) else None
-        elif not self.given and (has_other := _hold(text, _OTHER[self.mark])).any():
-            is_changed = self._find_mark(pd.concat([self.marked, text])) != self.mark
-            refuse(column, has_other & is_changed, "changes the decimal mark: set --decimal")
-        return _convert(text, self.mark)
+        for sign in re.findall(c.SYMBOL, self.top.iloc[0]):
+            if _hold(self.top, sign).all():
+                self._say(column, f" is read as written, without its {sign} sign.")
+                column = column.str.strip(sign + " \u00a0")
+        text = column.mask(column == "")
+        if not self.given and any(_hold(text, sign).any() for sign in ".," if sign != self.mark):
+            mark = self._find_mark(pd.concat([self.marked, text]))
+            if not self.mark:
+                self.mark, self.marked = mark, text
+            elif mark != self.mark:
+                refuse(text, _hold(text, mark), "changes the decimal mark: set --decimal")
+        return _convert(text, self.given or self.mark or ".")
 
     def _find_mark(self, text: pd.Series) -> str:
         """The one that the column's cells prove, else the one that the rest of the table does."""
@@ -65,21 +62,18 @@ class Numbers:
         if marks and not _hold(text, _OTHER[marks[0]]).any():
             return marks[0]
         if not (doubtful := text[matches(text, _EITHER)]).size:
-            return marks[0] if marks else "."
-        if not marks:
-            cells, delimiter = self.table.grid.values, self.table.delimiter
-            if self.table.stored is not None:
-                cells = cells.filter(np.isnan(self.table.stored[self.table.rows - 1]).ravel())
-            marks = _proven(cells)
-            if len(marks) != 1:
-                # Three decimals are everyday data; whole hundreds beside them suggest 987, 1.234.
-                is_plain = delimiter in (",", " ")
-                may_group = delimiter in (";", None) or matches(text, r"-?\d{3}").any()
-                if _hold(text, ",").any() or (may_group and not is_plain):
-                    refuse(doubtful, doubtful.notna(), _DOUBT)
-                if not is_plain:
-                    self._say(text, " is read with a decimal point.")
-                return "."
+            return marks[0] if marks else ""
+        cells, delimiter = self.table.grid.values, self.table.delimiter
+        if self.table.stored is not None:
+            cells = cells.filter(np.isnan(self.table.stored[self.table.rows - 1]).ravel())
+        if not marks and len(marks := _proven(cells)) != 1:
+            # Three decimals are everyday data; whole hundreds beside them suggest 987, 1.234.
+            is_plain = delimiter in (",", " ")
+            may_group = delimiter in (";", None) or matches(text, r"-?\d{3}").any()
+            refuse(doubtful, _hold(text, ",").any() or (may_group and not is_plain), _DOUBT)
+            if not is_plain:
+                self._say(text, " is read with a decimal point.")
+            return "."
         for row, cell in doubtful[~_hold(doubtful, marks[0])].head(1).items():
             why = f"as the file has decimal {_WORDS[marks[0]]}s"
             self._say(text, f", row {row}: {cell} is read as {re.sub('[.,]', '', cell)}, {why}.")
@@ -98,11 +92,11 @@ def _convert(text: pd.Series, mark: str) -> pd.Series:
         with suppress(pa.ArrowInvalid):  # plain numbers need none of the checks below
             return _floats(text if mark == "." else text.str.replace(",", "."))
     text = text.mask(matches(text, MISSING))
-    if (wrong := text[text.notna() & ~matches(text, number_pattern(mark))]).size:
-        unfit = f"does not fit a decimal {_WORDS[mark]}: correct it, or set --decimal"
-        refuse(wrong, matches(wrong, number_pattern(other)), unfit)
-        refuse(wrong, matches(wrong, c.LIMIT), _CENSORED)
-        refuse(wrong, wrong.notna(), f"is not a number: {OUTSIDE}")
+    wrong = text[text.notna() & ~matches(text, number_pattern(mark))]
+    unfit = f"does not fit a decimal {_WORDS[mark]}: correct it, or set --decimal"
+    refuse(wrong, matches(wrong, number_pattern(other)), unfit)
+    refuse(wrong, matches(wrong, c.LIMIT), _CENSORED)
+    refuse(wrong, wrong.notna(), f"is not a number: {OUTSIDE}")
     if (odd := matches(text, f".*[{SPACERS}−–dD].*")).any():
         for pattern, plain in ((f"[{SPACERS}]", ""), ("[−–]", "-"), ("[dD]", "e")):
             text = text.mask(odd, text[odd].str.replace(pattern, plain, regex=True))

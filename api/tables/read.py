@@ -1,12 +1,12 @@
 """From a file to the chosen columns as numbers, times and labels."""
 
-import hashlib
 import sys
 from collections.abc import Callable, Generator, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -17,7 +17,7 @@ from bayescurve.tables.choice import Pick, choose, title
 from bayescurve.tables.delimited import read_text
 from bayescurve.tables.formats import Converter
 from bayescurve.tables.layout import find_layout
-from bayescurve.tables.parquet import count_rows, read_parquet
+from bayescurve.tables.parquet import open_parquet, read_parquet
 from bayescurve.tables.request import Request
 from bayescurve.tables.rows import Rows
 from bayescurve.tables.sheets import read_sheet
@@ -27,7 +27,6 @@ from bayescurve.tables.write import unguard
 LARGE_TEXT = 32 * 10**6  # bytes
 LARGE_PARQUET = 10**6  # rows
 MOST_NOTES = 30
-FOOTER = 1000  # closing rows of a file read in blocks, among which the table may end
 _UNUSED = {
     "Parquet": ("sheet", "delimiter", "encoding", "header"),
     "spreadsheet": ("delimiter", "encoding"),
@@ -43,7 +42,6 @@ class Table:
     ----------
     frame : floats, dates, durations or (for labels) text, by line of the file or row of the sheet
     x, y, extra, labels : the names in `frame` by role; `y` is None after `read_points`
-    sha256 : the hash of the file's bytes, where it was read whole
     notes : a sentence on each thing that was decided or skipped
     """
 
@@ -52,7 +50,6 @@ class Table:
     y: str | None
     extra: Mapping[str, str]
     labels: tuple[str, ...]
-    sha256: str | None
     notes: tuple[str, ...]
 
 
@@ -60,8 +57,7 @@ def read_table(source: str | Path | Source, **request: Any) -> Table:
     """Read text, a spreadsheet or Parquet ("-" is standard input) as a `Request` says."""
     with open_source(source) as opened:
         ((table, _),) = _tables(opened, Request(**request), whole=True)
-        opened.file.seek(0)
-        return replace(table, sha256=hashlib.sha256(opened.file.read()).hexdigest())
+    return table
 
 
 def read_points(source: str | Path, flag: str = "--x", **request: Any) -> Table:
@@ -78,7 +74,7 @@ def read_blocks(source: str | Path | Source, **request: Any) -> Generator[tuple[
 def is_large(source: Source) -> bool:
     """Whether to prefer `read_blocks`. A spreadsheet cannot be read in parts."""
     if source.kind == "Parquet":
-        return count_rows(source.file) > LARGE_PARQUET
+        return bool(open_parquet(source.file).metadata.num_rows > LARGE_PARQUET)
     return source.kind == "text" and source.size > LARGE_TEXT
 
 
@@ -94,7 +90,7 @@ def _tables(source: Source, request: Request, *, whole: bool) -> Generator[tuple
         top = next(parts := _cells(source, request, notes, whole))
         layout = find_layout(top[0], request, notes)
         names, sample = layout.names, layout.sample
-        choice = choose(request, names, layout.usable, notes)
+        choice = choose(request, names, layout.top, notes)
         rows, is_open = Rows(layout, choice, notes), request.span[1] == sys.maxsize
         data = (rows(cells, last=last and is_open) for cells, last in chain([top], parts))
         blocks = ((cells.column, source.file.tell() / source.size) for cells in data)
@@ -105,18 +101,19 @@ def _tables(source: Source, request: Request, *, whole: bool) -> Generator[tuple
     converters = {p: Converter(sample, request, p[0], p in choice.x, notes) for p in choice.picks}
     empty = [titles[pick] for pick in choice.picks]
     for columns, done in blocks:
-        frame = pd.DataFrame()
+        values = {}
         for pick, name in titles.items():
             column = _joined(pick, columns).rename(name)
             for text, reason in UNREADABLE.items() if sample.delimiter is None else ():
                 refuse(column, column.str.contains(text, regex=False), reason)
             if sample.copied is not None and pick == choice.y:  # one reading, however many rows
                 column = column.mask(sample.copied[column.index - 1, pick[0]])
-            frame[name] = converters.get(pick, _labels)(column)
+            values[name] = converters.get(pick, _labels)(column)
+        frame = pd.DataFrame(values, copy=False)
         empty = [name for name in empty if frame[name].isna().all()]
         if len(notes) > MOST_NOTES:
             notes[MOST_NOTES - 1 : -1] = ["More notes on rows in between are not shown."]
-        yield Table(frame.rename_axis("row"), x, y, extra, labels, None, tuple(notes)), done
+        yield Table(frame.rename_axis("row"), x, y, extra, labels, tuple(notes)), done
     if empty:
         raise InputError(f"column {empty[0]!r} has no values: choose another")
 
@@ -128,14 +125,14 @@ def _cells(
     if source.kind == "spreadsheet":
         yield read_sheet(source.file.read(), request, notes), True
         return
-    held: list[Cells] = []
-    for cells in read_text(source.file, request, notes, whole):
+    parts = read_text(source.file, request, notes, whole)
+    empty, ready, held = next(parts), list[Cells](), list[Cells]()
+    for cells in parts:
         held.append(cells)
-        if not whole and sum((c.rows >= request.span[0]).sum() for c in held) > SAMPLE + FOOTER:
-            cells = held[0].then(held[1:])
-            yield cells[:-FOOTER], False
-            held = [cells[-FOOTER:]]
-    yield held[0].then(held[1:]), True
+        if not whole and sum((part.rows >= request.span[0]).sum() for part in held) > SAMPLE:
+            yield from [(empty.then(ready), False)] if ready else ()
+            ready, held = held, []
+    yield empty.then(ready + held), True
 
 
 def _joined(pick: Pick, columns: Callable[[int], pd.Series]) -> pd.Series:
@@ -150,6 +147,6 @@ def _joined(pick: Pick, columns: Callable[[int], pd.Series]) -> pd.Series:
 
 def _labels(column: pd.Series) -> pd.Series:
     """Text as written: only an empty cell is missing, as NA may be a label."""
-    codes, found = pd.factorize(column.astype("str"))
-    distinct = pd.Series([unguard(label) or None for label in found], dtype="str")
-    return pd.Series(distinct.str.normalize("NFC").array.take(codes, allow_fill=True), column.index)
+    text = column.astype("str")
+    written = {label: normalize("NFC", unguard(label)) or None for label in text.dropna().unique()}
+    return text.map(written).astype("str")

@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from bayescurve.models.errors import InputError
 from bayescurve.tables import markup
 from bayescurve.tables.cells import FORMULA, ROUNDED, SAMPLE, VALUE, Cells
-from bayescurve.tables.choice import named
+from bayescurve.tables.choice import has, named
 from bayescurve.tables.request import Request
 
 _TIMES = (dt.date, dt.time, dt.timedelta)
@@ -37,8 +37,7 @@ def read_sheet(raw: bytes, request: Request, notes: list[str]) -> Cells:
     if len(names) != 1:
         counts = {n: [row.count(VALUE) for row in found[n][:SAMPLE].looks] for n in names}
         full = [n for n in names if max(counts[n], default=0) >= request.least]
-        tops = {n: found[n][:50].grid.values.to_pylist() for n in full}
-        fitting = [n for n in full if all(named(name, tops[n]) for name in request.wanted)]
+        fitting = [n for n in full if has(found[n][:50].grid.values.to_pylist(), request.wanted)]
         if len(names := fitting or full) != 1:
             problem = "several sheets hold data" if full else "no visible sheet holds a table"
             listed = ", ".join(map(repr, full or book.sheet_names))
@@ -49,9 +48,8 @@ def read_sheet(raw: bytes, request: Request, notes: list[str]) -> Cells:
 
 
 def _find(sheet: str, names: list[str]) -> str:
-    found = [name for name in names if name.strip().casefold() == sheet.strip().casefold()]
-    if found:
-        return sheet if sheet in names else found[0]
+    if len(found := named(sheet, names)) == 1:
+        return names[found[0]]
     if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
         return names[int(sheet) - 1]
     raise InputError(f"--sheet: there is no sheet {sheet!r}; the sheets are {names}")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,20 +13,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayescurve.inputs.columns import refuse
-from bayescurve.tables.cells import DATE, DURATION, MISSING, matches, sample
+from bayescurve.tables.cells import DATE, DURATION, LAP, MISSING, MONTH, matches
 from bayescurve.tables.numbers import OUTSIDE
 
-COMPACT = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
-DOUBTFUL = r"\d\d?\W+\d\d?\W+\d.*"  # which field is the day?
+# Numbers that stand for a time: 202401, 20240131, 2024013110 and so on to the second, or 01.2024.
+_COMPACT = (
+    r"(?:18|19|20)\d\d(?:0[1-9]|1[0-2])(?:(?:0[1-9]|[12]\d|3[01])(?:[0-2]\d(?:[0-5]\d){0,2})?)?"
+    r"|(?:0[1-9]|1[0-2])\.(?:19|20)\d\d"
+)
+_DOUBTFUL = r"\d\d?\W+\d\d?\W+\d.*"  # which field is the day?
+_SHORT = rf"{MONTH}\W+\d\d|\d\d?\W*{MONTH}"  # Jan-24 or 24-Jan: a year, or a day?
 _SERIAL = r"[2-6]\d{4}(?:[.,]\d+)?"  # a spreadsheet's days from 1954 to 2091
 # Left to guess, pandas changes the order from row to row, and the century with today's date.
-_FORMATS = ["%Y %m %d", "%Y %m", "%m %Y", "%d %b %Y", "%d %b %y", "%Y %b %d", "%b %d %Y", "%b %Y"]
+_FORMATS = ["%Y %m %d", "%Y %m", "%m %Y", "%d %b %Y", "%Y %b %d", "%b %d %Y", "%b %Y", "%Y %b"]
+_FORMATS += ["%d %b %y", "%b %d %y", "%b %y", "%y %b"]
 _ORDERS = {"dmy": ["%d %m %Y", "%d %m %y"], "mdy": ["%m %d %Y", "%m %d %y"], "ymd": ["%y %m %d"]}
-_GERMAN = {"mär|mrz": "mar", "mai": "may", "okt": "oct", "dez": "dec"}
+_MONTHS = {"mär": "mar", "mrz": "mar", "mai": "may", "okt": "oct", "dez": "dec"}
+_MONTHS |= {"q1": "jan", "q2": "apr", "q3": "jul", "q4": "oct"}
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
-_MIDNIGHT = (
-    "may lie after midnight, on the next day: join the dates with --x DATE+TIME, count on as in "
-    "25:30, or take the times as they stand with --dates none"
+_NO_YEAR = "may be a day with no year: add the year, or give --dates mdy if the number is the year"
+_PASSED = (
+    "may lie after {}: join the dates with --x DATE+TIME, count on as in {}, or take the times as "
+    "they stand with --dates none"
 )
 
 
@@ -40,10 +49,12 @@ class Dates:
     def __call__(self, column: pd.Series) -> pd.Series:
         """Timestamps, NaT where missing. Differing offsets from UTC give times in UTC."""
         with suppress(pa.ArrowInvalid):  # plain ISO 8601
-            stamps = pa.array(column.mask(column == "")).cast(pa.timestamp("us"))
-            return pd.Series(stamps.to_numpy(zero_copy_only=False), column.index)
-        day, clock, zones = _parts(column)
-        if not self.order and (doubtful := day[matches(day, DOUBTFUL)]).size:
+            text = pa.array(column.mask(column == ""))
+            text[:10].cast(pa.timestamp("us"))  # Arrow is slow to fail on a whole column
+            return pd.Series(text.cast(pa.timestamp("us")).to_numpy(False), column.index)
+        parts = pc.extract_regex(pa.array(column), f"^(?:{DATE})$").flatten()
+        day, clock, zones = (pd.Series(part.fill_null(""), column.index, "str") for part in parts)
+        if not self.order and (doubtful := day[matches(day, _DOUBTFUL)]).size:
             self.order = self._order(column, doubtful.drop_duplicates())
         days, elapsed = _days(day, self.order or "dmy"), _elapsed(clock.replace("", "0:00"))
         if elapsed.dt.unit == "ns":
@@ -83,59 +94,70 @@ class Durations:
     """Reads hours:minutes or hours:minutes:seconds; a time of day is the time since midnight."""
 
     is_clock: bool  # then passing midnight would put the morning before the evening
+    is_lap: bool  # then two fields are minutes:seconds, and it is the hour that may pass
     latest: pd.Timedelta | None = None
 
     def __call__(self, column: pd.Series) -> pd.Series:
-        times = _elapsed(column.where(matches(column, DURATION)))
+        text = column.where(matches(column, DURATION))
+        if self.is_lap:
+            text = text.str.replace(r"^(-?)(\d+:[\d.,]+)$", r"\1 0:\2", regex=True)
+        times = _elapsed(text.mask(matches(text, LAP)))
         refuse(column, times.isna() & ~matches(column, MISSING), f"is not a time: {OUTSIDE}")
         if self.is_clock and len(known := times.dropna()):
-            before, day = known.shift(fill_value=self.latest), pd.Timedelta(days=1)
-            refuse(column[known.index], (before - known > day / 2) & (before < day), _MIDNIGHT)
+            before = known.shift(fill_value=self.latest)
+            turn = pd.Timedelta(hours=1 if self.is_lap else 24)
+            why = _PASSED.format(*("the hour", "61:30.5") if self.is_lap else ("midnight", "25:30"))
+            refuse(column[known.index], (before - known > turn / 2) & (before < turn), why)
             self.latest = known.iloc[-1]
         return times
 
 
-def _compact(column: pd.Series) -> pd.Series:
-    times = pd.to_datetime(column.where(matches(column, COMPACT)), format="%Y%m%d", errors="coerce")
-    wrong = times.isna() & ~matches(column, MISSING)
+def _compact(column: pd.Series, first: str) -> pd.Series:
+    """Each cell has the fields of the `first`."""
+    form = "%m.%Y" if "." in first else "%Y%m%d%H%M%S"[: len(first) - 2]
+    times = pd.to_datetime(column.where(matches(column, _COMPACT)), format=form, errors="coerce")
+    wrong = (times.isna() | (column.str.len() != len(first))) & ~matches(column, MISSING)
     refuse(column, wrong, "is not a date as those above are: --dates none reads numbers")
     return times.dt.as_unit("us")
 
 
 def time_reader(
-    column: pd.Series, dates: str | None, is_x: bool, notes: list[str]
+    top: pd.Series, column: pd.Series, dates: str | None, is_x: bool, notes: list[str]
 ) -> Callable[[pd.Series], pd.Series] | None:
-    """For a column in which most cells are dates, or times; else None."""
-    top, name = sample(column, MISSING, matching=False), f"Column {column.name!r}"
-    if 2 * matches(top, DURATION).sum() > len(top):
-        if matches(top, r"-?\d+:\d\d").any():
-            notes.append(f"{name} is read as hours:minutes.")
-        return Durations(is_clock=is_x and dates != "none")
-    if len(top) and dates != "none" and (is_x or dates):  # numbers that may stand for days
-        if all(matches(cells, f"{COMPACT}|{MISSING}").all() for cells in (top, column)):
+    """For a column whose `top` values are mostly dates, or times; else None."""
+    name = f"Column {column.name!r}"
+    if matches(top, DURATION).mean() > 0.5:
+        if (is_lap := bool(matches(column, LAP).any())) or matches(top, r"-?\d+:\d\d").any():
+            notes.append(f"{name} is read as {'minutes:seconds' if is_lap else 'hours:minutes'}.")
+        return Durations(is_x and dates != "none", is_lap)
+    if matches(top, DATE).mean() > 0.5:
+        if (months := top[matches(top, _SHORT)].drop_duplicates()).size:
+            # A year mostly stays while the month changes, or is too large or small to be a day.
+            numbers = months.str.replace(r"\D", "", regex=True).astype(int)
+            stays = 2 * (numbers.diff() == 0).sum() >= max(len(months) - 2, 1)
+            refuse(months, numbers.between(1, 31).all() and not (stays or dates), _NO_YEAR)
+            notes.append(f"{name} is read as months and years.")
+        return Dates(dates, notes)
+    if dates != "none" and (is_x or dates):  # numbers that may stand for days
+        is_compact = all(matches(cells, f"{_COMPACT}|{MISSING}").all() for cells in (top, column))
+        if is_compact and not matches(top, r"1\d\..*").all():  # 10.2024 needs 09.2024 beside it
             notes.append(f"{name} is read as dates; --dates none keeps {top.iloc[0]} a number.")
-            return _compact
+            return partial(_compact, first=top.iloc[0])
         if re.search("(?i)dat[eu]", name) and matches(top, _SERIAL).all():
             notes.append(f"{name} stays numbers; if they count days, format them as dates.")
-    return Dates(dates, notes) if 2 * matches(top, DATE).sum() > len(top) else None
-
-
-def _parts(column: pd.Series) -> list[pd.Series]:
-    """The day, the clock and the zone of each date; "" for what it lacks."""
-    parts = pc.extract_regex(pa.array(column), f"^(?:{DATE})$").flatten()
-    return [pd.Series(pd.array(part.fill_null(""), dtype="str"), column.index) for part in parts]
+    return None
 
 
 def _days(text: pd.Series, order: str) -> pd.Series:
     """NaT where there is no such day. A month alone means its first day."""
     codes, distinct = pd.factorize(text)
-    fields = pd.Series(distinct).str.lower().replace(_GERMAN, regex=True)
-    fields = fields.str.replace(r"([a-z]{3})[a-z]*", r" \1 ", regex=True)
-    fields = fields.str.replace(r"\W+", " ", regex=True).str.strip()
-    days = pd.Series(pd.NaT, fields.index, "datetime64[us]")
-    for form in (*_FORMATS, *_ORDERS[order]):
-        days = days.fillna(pd.to_datetime(fields[days.isna()], format=form, errors="coerce"))
-    return days.take(codes).set_axis(text.index)
+    split = (re.findall(r"\d+|q\d|(?<![a-zä])[a-zä]{3}", day.lower()) for day in distinct)
+    fields = np.array([" ".join(_MONTHS.get(field, field) for field in day) for day in split])
+    days = np.full(len(fields), np.datetime64("NaT", "us"))
+    for form in (*_ORDERS[order], *_FORMATS):
+        if (unread := np.isnat(days) & (fields != "")).any():
+            days[unread] = pd.to_datetime(fields[unread], format=form, errors="coerce")
+    return pd.Series(days[codes], text.index)
 
 
 def _elapsed(clock: pd.Series) -> pd.Series:
@@ -144,7 +166,7 @@ def _elapsed(clock: pd.Series) -> pd.Series:
     text = pd.Series(distinct).str.lower()
     plain = text.str.replace("[ \u202f]?[ap]\\.?m\\.?$", "", regex=True)
     full = plain.str.replace(r"^([^:]*:\d\d)$", r"\1:00", regex=True)
-    full = full.str.replace(r"(:\d\d)[.,](\d{1,9})\d*", r"\1.\2", regex=True)
+    full = full.str.replace(r"(:\d+:\d\d)[.,:](\d{1,9})\d*", r"\1.\2", regex=True)
     times, noon = pd.to_timedelta(full, errors="coerce"), np.timedelta64(12, "h")
     times = times.where(plain == text, times % noon + text.str.contains("p").astype(int) * noon)
     return times.take(codes).set_axis(clock.index)

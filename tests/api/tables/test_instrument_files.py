@@ -132,6 +132,17 @@ FILES = {
         "column_1 column_2",
     ),
     "results with no x": ("t,A\n" + COMMAS + "\nResults\n,1.264\n", "", "t A"),
+    "a count": ("6\n" + COMMAS, "", "column_1 column_2"),
+    "a count, saved by a spreadsheet": ("Run A,\n6,\n" + COMMAS, "", "column_1 column_2"),
+    "a date and a count": ("2024-01-05\n6\n" + BLANKS, "", "column_1 column_2"),
+    "a range": ("400 10 450\n" + BLANKS, "", "column_1 column_2"),
+    "a count under the header": ("nm,A\n6\n" + COMMAS, "", "nm A"),
+    "results before the data": (
+        'Results\n,Peak,Modulus\n"1","120.5","2100"\n\nTime,Strain,Load\n(s),(mm),(N)\n'
+        + lines('"{k}","{x}","{y}"'),
+        "Strain Load",
+        "",
+    ),
     "a power cut": ("t,u\n" + COMMAS + "\0" * 500, "", "t u"),
     **{
         f"units as in {name}": (f'"Depth, m","{name}"\n{COMMAS}', "depth temp", f"Depth,_m {name}")
@@ -296,15 +307,20 @@ def test_a_file_that_quotes_every_cell_has_no_row_names(read):
 
 def test_a_unit_after_an_abbreviation(read):
     assert read("Temp./°C,Mass/%\n" + COMMAS, x=["Temp."], y="Mass").x == ("Temp./°C",)
+    assert read("Temp./°C,Mass/%\n" + COMMAS, x=["Temp"], y="Mass").x == ("Temp./°C",)
 
 
 @pytest.mark.parametrize(
     ("content", "note"),
     [
-        ("a,b\n" + COMMAS + "0,0\n" * 3, "Rows 8 to 10 counted as data, with an x out of"),
+        ("a,b\n" + COMMAS + "0,0\n" * 3, "Rows 8 to 10 counted as data, with values far"),
+        ("a,b\n" + COMMAS + "400,0\n" * 3, "Rows 8 to 10 counted as data, with an x out of"),
         ("id,a,b\nGain,400,0.2\n" + lines("A{k},{x},{y}"), "Row 2 counted as data, with a label"),
         ("id,a,b\n,400,0.2\n" + lines("A{k},{x},{y}"), "Row 2 counted as data, with a label"),
-        ("id,a,b\nGain,50,60\n" + lines("leaf,{x},{y}"), "Row 2 counted as data, with values far"),
+        ("id,a,b\nGain,50,60\n" + lines("leaf,{x},{y}"), "Row 2 counted as data, with a label"),
+        ("a,b\n50,60\n" + COMMAS, "Row 2 counted as data, with values far"),
+        ("a,b\n0,1\n" + lines("{k},{y}"), "Row 2 counted as data, with values far"),
+        ("a,b\n1,2\n" + lines("{k}.5,{y}"), "Row 2 counted as data, with values far"),
     ],
 )
 def test_end_rows_unlike_the_rest_get_a_note(read, content, note):
@@ -314,6 +330,34 @@ def test_end_rows_unlike_the_rest_get_a_note(read, content, note):
 def test_dilutions_and_an_origin_are_like_the_rest(read):
     assert not read("a,b\n" + "".join(f"{10**k},{3 * 10**k}\n" for k in range(7))).notes
     assert not read("a,b\n0,0\n" + lines("{k},{y}")).notes
+    assert not read("a,b\n0,1\n1,0.61\n2,0.37\n3,0.22\n4,0.14\n").notes
+
+
+def test_a_count_that_is_as_wide_as_the_table_gets_a_note(read):
+    assert "number of the rows below" in read("6 2\n" + lines("{k}0 {k}")).notes[1]
+    assert "number of the rows below" in read("6\n" + lines("{k}"), read_points).notes[1]
+
+
+def test_a_first_reading_with_a_remark_or_a_gap_is_no_preamble(read):
+    assert len(read("390 0.1 # start\n" + BLANKS).frame) == 7
+    assert len(read("390,0.1,\n" + lines("{x},{y},{k}"), x=["1"], y="2").frame) == 7
+
+
+@pytest.mark.parametrize("code", ["..", "...", ":", "-1.#IND"])
+def test_the_gaps_of_agencies_and_old_programs(read, code):
+    assert read(f"t,u\n{COMMAS}460,{code}\n").frame["u"].isna().tolist() == [False] * 6 + [True]
+
+
+def test_a_limit_below_a_blank_row_is_no_remark(read):
+    with pytest.raises(InputError, match="detection limit"):
+        read("v\n2\n3\n\n<1\n", read_points)
+
+
+def test_a_date_and_a_clock_keep_the_column_beside_them(read):
+    content = "day time u\n" + lines("2024-01-0{k} 10:00 -1{k}")
+    assert read(content, x=["day+time"]).frame["u"].tolist() == list(range(-11, -17, -1))
+    content = "t,u\n" + lines("2024-01-0{k} 10:00:00,{k}")
+    assert read(content).frame["u"].tolist() == list(range(1, 7))
 
 
 def test_long_padding_with_numbers_is_refused(read):

@@ -1,6 +1,5 @@
 """Text files as people save them: the right values, or a message with the cause and the flag."""
 
-import hashlib
 import io
 import sys
 
@@ -172,7 +171,6 @@ def test_german_export_needs_no_flags(read):
     table = read(content)
     assert (table.x, table.y) == (("Datum",), "Länge [µm]")
     assert table.frame["Datum"].tolist() == list(pd.date_range("2024-02-01", periods=4))
-    assert table.sha256 == hashlib.sha256(content).hexdigest()
     assert any("Row 1 skipped" in note for note in table.notes)
     data = dataset(table.x, table.y, data=table.frame)
     assert (data.y.tolist(), data.rows.tolist()) == ([987, 1234, 1300.25], [4, 5, 7])
@@ -229,6 +227,15 @@ def test_equal_names_need_a_number(read):
             "2024-1-31|2024-3-31|2024-2-3|2024-3-3",
         ),
         ("2024-01|Feb 2024", {}, "2024-01-01|2024-02-01"),
+        ("Nov-23|Dec-23|Jan-24|Feb-24", {}, "2023-11-1|2023-12-1|2024-1-1|2024-2-1"),
+        ("24-Jan|24-Mrz", {}, "2024-1-1|2024-3-1"),
+        ("Jan 98|Jan 99|Jan 00", {}, "1998-1-1|1999-1-1|2000-1-1"),
+        ("Jan-11|Jan-12", {"dates": "mdy"}, "2011-1-1|2012-1-1"),
+        ("2023 DEC|2024M02|2024-Q2|Q3 2024", {}, "2023-12-1|2024-2-1|2024-4-1|2024-7-1"),
+        ("Friday, January 5, 2024|5.2.2024 10:00:01:250", {}, "2024-1-5|2024-2-5 10:00:01.25"),
+        ("202312|202401", {"x": ["when"]}, "2023-12-1|2024-1-1"),
+        ("12.2023|01.2024", {"x": ["when"]}, "2023-12-1|2024-1-1"),
+        ("2024013123|2024020100", {"x": ["when"]}, "2024-1-31 23:00|2024-2-1"),
         ("20240131|20240201", {"x": ["when"]}, "2024-01-31|2024-02-01"),
         (
             "2024-03-31T01:00+01:00|2024-03-31T03:00+02:00",
@@ -246,6 +253,9 @@ def test_dates(read, cells, options, expected):
     ("cells", "message"),
     [
         ("01/01/2024|01/02/2024", "row 3: '01/02/2024' may have.*--dates dmy or --dates mdy"),
+        ("Jan-11|Jan-12|Jan-13", "row 2: 'Jan-11' may be a day with no year"),
+        ("30-Jan|31-Jan|1-Feb", "may be a day with no year"),
+        ("Jan-15|Feb-12|Mar-20", "may be a day with no year"),
         ("24-01-13|24-01-14", "--dates ymd"),
         ("13/01/2024|14/01/2024|01/15/2024", "row 4: '01/15/2024' is not a date"),
         ("2024-02-28|2024-02-30", "row 3: '2024-02-30' is not a date"),
@@ -267,6 +277,19 @@ def test_durations_and_a_date_beside_a_time(read):
         read(content, x=["time"])
     table = read(content, x=["time"], dates="none")
     assert table.frame["time"].dt.total_seconds().tolist() == [86370, 30]
+
+
+def test_minutes_and_seconds(read):
+    table = read("t;y\n-0:01.5;1\n0:00;1\n01:30,5;2\n75:00.25;3\n1:20:00;4\n")
+    assert table.frame["t"].dt.total_seconds().tolist() == [-1.5, 0, 90.5, 4500.25, 4800]
+    assert table.notes == ("Column 't' is read as minutes:seconds.",)
+    with pytest.raises(InputError, match=r"row 3: .* after the hour"):
+        read("t,y\n59:59.5,1\n00:00.5,2\n")
+
+
+def test_numbers_and_names_that_are_only_like_months(read):
+    assert read("x,y\n10.1999,1\n10.2001,2\n").frame["x"].tolist() == [10.1999, 10.2001]
+    assert read("Marker 12,Decay 10\n" + BODY).y == "Decay 10"
 
 
 def test_midnight_is_seen_far_down_a_log(read):
