@@ -127,10 +127,10 @@ def _split(blocks: Iterable[str], delimiter: str, line: int, last: int) -> Itera
                 sum(part.count(delimiter or _NO_DELIMITER) >= count for part in span) > 1
                 for span, count in zip(spans, least, strict=True)
             ]
-            for row in numbers[[*swallows, len(rest) > LONGEST]]:
+            if len(stray := numbers[[*swallows, len(rest) > LONGEST]]):
                 raise InputError(
-                    f'row {row}: a quote (") opens a cell that runs over the following rows, or '
-                    "the cell is too long: close or remove the quote"
+                    f'row {stray[0]}: a quote (") opens a cell that runs over the following rows, '
+                    "or the cell is too long: close or remove the quote"
                 )
         yield Cells.of(grid, numbers[:-1])
         if (line := int(numbers[-1])) + rest.count("\n") > last:

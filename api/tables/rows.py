@@ -128,19 +128,21 @@ class Rows:
 
     def _question(self, cells: Cells, step: int) -> None:
         """Name the first rows, or with `step` -1 the last, if they are unlike those further in."""
-        chosen, j = [pick[0] for pick in self.choice.picks], self.layout.lead
-        text = pd.DataFrame({k: cells.column(k) for k in chosen})[::step]
+        chosen, inward = [pick[0] for pick in self.choice.picks], np.arange(len(cells))[::step]
+        same = [column == column[inward[0]] for column in (cells.column(k).array for k in chosen)]
         # Equal rows at the very end count as one.
-        run = max(int(np.r_[(text == text.iloc[0]).all(axis=1), False].argmin()), 1)
-        edge = text.iloc[run - 1 :][:_EDGE].fillna("")
+        run = max(int(np.r_[np.all(same, axis=0)[::step], False].argmin()), 1)
+        edge, j = cells[inward[run - 1 :][:_EDGE]], self.layout.lead
+        rows = [row + [""] * len(self.layout.names) for row in edge.grid.to_pylist()]
+        text = [tuple(row[k].replace(",", ".") for k in chosen) for row in rows]
         is_label = j not in sum(self.choice.picks + self.choice.labels, ())
-        count, why = _unlike(edge, list(cells.column(j).loc[edge.index].fillna("")) * is_label)
+        count, why = _unlike(text, [row[j] for row in rows] * is_label)
         if step > 0 and not self.layout.header and str(len(cells) - 1) in cells.row(0):
             count, why = 1, "the number of the rows below it"
-        if step < 0 and run > _FEW and (count or not edge.duplicated().any()):
+        if step < 0 and run > _FEW and (count or len(set(text)) == len(text)):
             raise _doubt(cells, len(cells) - run, f"padding, as it comes {run:,} times")
         if count:
-            odd = cells[np.isin(cells.rows, text.index[: run - 1 + count])]
+            odd = cells[np.sort(inward[: run - 1 + count])]
             self.notes.append(
                 f"{_row_list(odd.rows)} counted as data, with {why}: {_excerpt(odd.row(0))}. "
                 "--rows leaves out settings, padding and results."
@@ -194,11 +196,10 @@ class Rows:
             self.notes.append(f"{rows} ended early: the last cells count as missing.")
 
 
-def _unlike(text: pd.DataFrame, labels: list[str]) -> tuple[int, str]:
+def _unlike(text: list[tuple[str, ...]], labels: list[str]) -> tuple[int, str]:
     """How many of the first rows break a habit that all the others keep, and how."""
-    text = text.replace(",", ".", regex=True)
-    values = text.apply(pd.to_numeric, errors="coerce").to_numpy(float)
-    is_whole = text.map(str.isdecimal).to_numpy() & (values != 0)
+    values = pd.to_numeric(np.ravel(text), errors="coerce").astype(float).reshape(len(text), -1)
+    is_whole = np.strings.isdecimal(text) & (values != 0)
     kinds = [(bool(re.search(r"\d", s)), bool(re.search(r"[^\W\d]", s))) for s in labels]
     for k in range(min(4, len(values) - 3), 0, -1):
         if any(len(set(habit[k:])) == 1 and habit[k] not in habit[:k] for habit in (kinds, labels)):
