@@ -82,6 +82,8 @@ def listed_points(
 
     With `gaps`, some may be missing.
     """
+    if axis.unit is None:  # then 202401 is a number
+        request.setdefault("dates", "none")
     table = read_points(source, prefer=axis.names, **request)
     for note in table.notes:
         terminal.say(f"{source}: {note}")
