@@ -199,15 +199,17 @@ class Rows:
 def _unlike(text: list[tuple[str, ...]], labels: list[str]) -> tuple[int, str]:
     """How many of the first rows break a habit that all the others keep, and how."""
     values = pd.to_numeric(np.ravel(text), errors="coerce").astype(float).reshape(len(text), -1)
+    values[np.isinf(values)] = np.nan
     is_whole = np.strings.isdecimal(text) & (values != 0)
     kinds = [(bool(re.search(r"\d", s)), bool(re.search(r"[^\W\d]", s))) for s in labels]
     for k in range(min(4, len(values) - 3), 0, -1):
         if any(len(set(habit[k:])) == 1 and habit[k] not in habit[:k] for habit in (kinds, labels)):
             return k, "a label of another kind than the others"
-        # Tenfold dilutions take steps that grow tenfold. Settings tend to be whole numbers.
-        steps = np.where(is_whole[:k] & ~is_whole[k:].any(axis=0), 3, 20)
-        reach = steps * np.abs(np.diff(values[k:], axis=0)).max(axis=0)
-        if ((np.abs(values[:k] - values[k]) > reach) & (reach > 0)).any(axis=1).all():
+        step = np.abs(np.diff(values[k:], axis=0)).max(axis=0)
+        away = np.abs(values[:k] - values[k]) / np.where(step > 0, step, np.nan)
+        # Tenfold dilutions lie 10 steps away. A setting tends to be whole, and unrelated to x.
+        is_setting = is_whole[:k] & ~is_whole[k:].any(axis=0) & (away > 3 * np.fmax(away[:, :1], 1))
+        if ((away > 20) | is_setting).any(axis=1).all():
             return k, "values far from all the others"
     first, *others = np.sign(np.diff(values[:, 0], append=values[-1, 0]))
     moves = [step for step in others if step]

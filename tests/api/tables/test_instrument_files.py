@@ -330,6 +330,7 @@ def test_end_rows_unlike_the_rest_get_a_note(read, content, note):
 def test_dilutions_and_an_origin_are_like_the_rest(read):
     assert not read("a,b\n" + "".join(f"{10**k},{3 * 10**k}\n" for k in range(7))).notes
     assert not read("a,b\n0,0\n" + lines("{k},{y}")).notes
+    assert not read("a,b\n0.1,0.3\n0.4,1.2\n1.6,4.7\n6.25,18.9\n25,75\n100,302\n").notes
     assert not read("a,b\n0,1\n1,0.61\n2,0.37\n3,0.22\n4,0.14\n").notes
 
 
