@@ -1,7 +1,7 @@
 """Validated data, with the names, row labels and time units that make answers speak to the user."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -61,6 +61,14 @@ class Axis:
         return str(value).removesuffix(" 00:00:00")
 
 
+class Provenance(NamedTuple):
+    """A file's name, the SHA-256 of its bytes if it was read whole, and the ISO date of reading."""
+
+    name: str
+    sha256: str | None
+    date: str
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """The usable rows of a table.
@@ -79,6 +87,8 @@ class Dataset:
         Where the rows here are only a sample of those that were fitted, what is known of them all.
     missing
         The number of rows left out, where `left_out` may name only the first.
+    file
+        Where the table came from, if that is known.
     """
 
     x: Floats
@@ -92,6 +102,7 @@ class Dataset:
     x_sigma: Floats | None = None
     streamed: Streamed | None = None
     missing: int | None = None
+    file: Provenance | None = None
 
     @property
     def numbers(self) -> Rows:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from bayescurve.analysis.dataset import Axis, Dataset
+from bayescurve.analysis.dataset import Axis, Dataset, Provenance
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.engines.engine import Engine
@@ -168,6 +168,7 @@ def _data_record(data: Dataset) -> Record:
         "left_out": data.left_out,
         "missing": data.missing,
         "notes": data.notes,
+        "file": data.file and tuple(data.file),
         "streamed": streamed
         and {
             "curve": streamed.curve.settings(),
@@ -194,6 +195,7 @@ def read_data(record: Record) -> Dataset:
         missing=record["missing"],
         notes=record["notes"],
         streamed=streamed,
+        file=Provenance(*record["file"]) if record.get("file") else None,
     )
 
 
