@@ -188,6 +188,28 @@ class Fit:
             self._fitted, levels, count, inputs.probability(prob), inputs.sigmas(sigma, len(levels))
         )
 
+    def limits(
+        self,
+        false_positive: float = 0.05,
+        false_negative: float = 0.05,
+        precision: float = 1 / 3,
+        *,
+        readings: int = 1,
+        blank: float = 0.0,
+    ) -> pd.DataFrame:
+        """The decision, detection and quantification limits: `x`, and the curve's `y` there.
+
+        A blank, whose x is `blank`, reads beyond the decision limit with probability
+        `false_positive`, and a sample at the detection limit fails to with `false_negative`. At the
+        quantification limit the interval of probability 1 − `false_positive` is x ± `precision`·x.
+        All are for the mean of `readings` readings. One that is not reached is NaN, with a `note`.
+        """
+        from bayescurve.analysis.answers.limits import Criteria, limits
+        from bayescurve.calibration import checked
+
+        asked = Criteria(false_positive, false_negative, precision, readings, blank)
+        return limits(self._fitted, checked(asked))
+
     @property
     def residuals(self) -> pd.DataFrame:
         """By original row: x, y, the residual and its leave-one-out z; of a stream, a sample."""
@@ -210,13 +232,26 @@ class Fit:
 
         return draw(self._review, choice(kind, "kind", list(KINDS)), ax, inputs.probability(prob))
 
-    def report(self, path: str | PathLike[str]) -> None:
-        """Write the diagnostic report as one self-contained HTML file."""
+    def report(
+        self,
+        path: str | PathLike[str],
+        *,
+        samples: Any = None,
+        limits: Mapping[str, float] | None = None,
+    ) -> None:
+        """Write the report as one self-contained HTML file.
+
+        `samples` are readings of unknowns: a list, a dict or Series by name, a table with a column
+        of names, or its file. Readings under one name are replicates. `limits` holds keywords of
+        `Fit.limits`, such as {"false_positive": 0.01}.
+        """
+        from bayescurve import calibration
         from bayescurve.analysis.report import render
         from bayescurve.saving import atomic, kinds
 
         atomic.check_target(Path(path), kinds.REPORT)
-        atomic.write_all({Path(path): render(self._review).encode()})
+        assay = calibration.assay(self._fitted, samples, limits)
+        atomic.write_all({Path(path): render(self._review, assay).encode()})
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fit as one NetCDF file, which `load` and ArviZ both open."""

@@ -1,5 +1,7 @@
 """Figures along x: the curve, its residuals and its slope."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -18,12 +20,17 @@ EDGES = ["curve_lower", "curve_upper", "obs_lower", "obs_upper"]
 MOST_BAND_ROWS = 300
 MOST_LINEAR_Z = 20
 
+_PREDICTED: WeakKeyDictionary[Review, dict[float, pd.DataFrame]] = WeakKeyDictionary()
+
 
 def curve(review: Review, ax: Axes, prob: float) -> None:
     """The data with both bands; for several inputs, observed against fitted."""
     fitted, data = review.fitted, review.fitted.data
     name = _set_across(ax, fitted)
-    if wants_log(fitted.y_scale, data.y):
+    # On a logarithmic x alone, a straight line over decades would look like an exponential.
+    is_plain = fitted.curve.in_powers and fitted.curve.transform is None
+    spans_decades = ax.get_xscale() == "log" and 0 < 30 * data.y.min() < data.y.max()
+    if wants_log(fitted.y_scale, data.y) or (is_plain and spans_decades):
         ax.set_yscale("log")
     table = _predictions(review, prob)
     y = data.y if fitted.through is None else np.append(data.y, fitted.through[1])
@@ -53,8 +60,10 @@ def residuals(review: Review, ax: Axes, prob: float) -> None:
     fitted, data = review.fitted, review.fitted.data
     name = _set_across(ax, fitted)
     table = _predictions(review, prob)
-    # A log transform says that the noise is a share of y.
-    relative = fitted.y_scale == "log"
+    # A log transform says that the noise is a share of y, and so does a noise that follows the
+    # curve, as long as that keeps well clear of 0.
+    is_clear = bool((table["obs_lower"] > table["estimate"] / 2).all() and data.y.min() > 0)
+    relative = fitted.y_scale == "log" or (fitted.model.noise.size.follows_curve and is_clear)
     with np.errstate(invalid="ignore", divide="ignore"):
         unit = table["estimate"] / 100 if relative else 1.0
         for column in [*EDGES, "estimate"]:
@@ -128,7 +137,14 @@ def _across(review: Review) -> Floats:
 
 
 def _predictions(review: Review, prob: float) -> pd.DataFrame:
-    """The table of `predict` along that axis, with x as its place there."""
+    """The table of `predict` along that axis, with x as its place there. Three figures share it."""
+    known = _PREDICTED.setdefault(review, {})
+    if prob not in known:
+        known[prob] = _predicted(review, prob)
+    return known[prob].copy()
+
+
+def _predicted(review: Review, prob: float) -> pd.DataFrame:
     fitted = review.fitted
     if fitted.single_input:
         grid = scales.drawing_grid(fitted)

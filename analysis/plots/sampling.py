@@ -6,9 +6,11 @@ import arviz_plots as azp
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from scipy import special
 
 from bayescurve.analysis.arviz import loo
 from bayescurve.analysis.fitted import Fitted
+from bayescurve.analysis.noise_words import in_words
 from bayescurve.analysis.plots import marks, scales
 from bayescurve.analysis.plots.style import BLUE, COLOURS, INK, SKY, VERMILION, label
 from bayescurve.analysis.review import Review
@@ -19,6 +21,8 @@ MOST_DRAWS = 1000  # of a chain; longer ones are thinned
 MOST_CHAINS = len(COLOURS)
 MOST_PANELS = 4
 REPLICAS = 40
+LABEL_WIDTH = 48  # characters up the side of all panels together
+ENVELOPE = 0.99  # the chance that sound chains all keep within it
 _NAMES = {"alpha": "α", "beta": "β"}
 _BARE = {"title": False, "xlabel": False}
 
@@ -34,7 +38,7 @@ def monitored(fitted: Fitted) -> xr.DataTree:
     values = {"curve": curves[int(np.ptp(curves[0]) == 0)].reshape(draws.chains, -1)}
     for name, drawn in reversed(draws.variables.items()):
         if drawn.ndim == 2 and drawn.dtype.kind == "f" and len(values) < MOST_PANELS:
-            name, positive = _NAMES.get(name, name), (drawn > 0).all()
+            name, positive = _NAMES.get(name, in_words(fitted, name)), (drawn > 0).all()
             values[f"ln {name}" if positive else name] = np.log(drawn) if positive else drawn
     count, dims = values["curve"].shape[1], ("chain", "draw")
     coords = {"chain": np.arange(draws.chains), "draw": np.arange(count)}
@@ -60,12 +64,27 @@ def rank(review: Review, ax: Axes, prob: float) -> None:
     tree = monitored(review.fitted)
     panels = _panels(ax, tree, "fractional rank")
     look = {"ecdf_lines": {"width": 0.9, "rasterized": True}, "remove_axis": False}
-    # ArviZ's default test takes the draws to be independent, and so condemns sound chains. The
-    # envelope is for thinned ones.
+    # ArviZ's default test takes the draws to be independent, and so condemns sound chains. An
+    # envelope is for thinned ones. It takes two seconds to simulate its own, so that is left out.
     with loo.quietly():
         azp.plot_rank(
-            tree, plot_collection=_by_chain(tree, panels), visuals=look | _BARE, method="envelope"
+            tree,
+            plot_collection=_by_chain(tree, panels),
+            visuals=look | _BARE | {"credible_interval": False},
+            method="envelope",
+            stats={"ecdf_pit": {"n_simulations": 1, "n_chains": 1}},
         )
+    for panel in panels.values():
+        reach = rank_envelope(len(panel.lines), len(panel.lines[0].get_xydata()))  # type: ignore[arg-type]
+        panel.axhspan(-reach, reach, color=INK, alpha=0.1, lw=0)
+
+
+def rank_envelope(chains: int, draws: int) -> float:
+    """How far from even the ranks of chains of independent draws may be, by Kolmogorov's law.
+
+    A chain is compared with the pool that it is part of, which takes 1/chains off the variance.
+    """
+    return float(special.kolmogi((1 - ENVELOPE) / chains) * np.sqrt((1 - 1 / chains) / draws))
 
 
 def pareto_k(review: Review, ax: Axes, prob: float) -> None:
@@ -157,7 +176,8 @@ def _panels(ax: Axes, tree: xr.DataTree, across: str) -> dict[str, Axes]:
         panel = panels[name] = ax.inset_axes((0, 1 - row * height, 1, 0.86 * height))
         panel.tick_params(labelbottom=row == len(names))
         panel.locator_params("y", nbins=3)
-        label(panel, across if row == len(names) else "", name)
+        label(panel, across if row == len(names) else "", name, LABEL_WIDTH // len(names))
+        panel.yaxis.label.set_fontsize("small")
     return panels
 
 

@@ -73,6 +73,10 @@ def export(figure: Figure, form: Literal["png", "svg"]) -> bytes:
     file = io.BytesIO()
     # By this mark a later run knows that it may replace the file.
     mark = {"Comment" if form == "png" else "Description": "made by bayescurve"}
+    # Left to `savefig`, the layout would cost a whole rehearsal of the drawing.
+    if (layout := figure.get_layout_engine()) is not None:
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     figure.savefig(file, format=form, dpi=200, metadata={"Date": None} | mark)
     return file.getvalue()
 
@@ -94,9 +98,9 @@ def legend(ax: Axes, *, above: bool = True) -> None:
     ax.legend(entries.values(), entries, fontsize="small", handlelength=1.5, **place)
 
 
-def label(ax: Axes, x: str, y: str) -> None:
+def label(ax: Axes, x: str, y: str, y_width: int = 34) -> None:
     """Label the axes with text that is shown as it is, never read as mathtext or TeX."""
-    for setter, text, width in ((ax.set_xlabel, x, 50), (ax.set_ylabel, y, 34)):
+    for setter, text, width in ((ax.set_xlabel, x, 50), (ax.set_ylabel, y, y_width)):
         shown = textwrap.fill(printable(text), width, max_lines=4, placeholder=" …")
         families = tuple(matplotlib.rcParams["font.family"])
         setter(shown, parse_math=False, usetex=False, fontfamily=_families(shown, families))

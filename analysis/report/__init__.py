@@ -1,42 +1,43 @@
-"""The diagnostic report as one HTML page, and a short form of it for notebooks."""
+"""The report as one HTML page, and a short form of it for notebooks."""
 
+from bayescurve.analysis.answers.assay import Assay
 from bayescurve.analysis.escaping import printable
 from bayescurve.analysis.plots.style import styled
-from bayescurve.analysis.report import answers, law, model, opening, page, record, sampling
+from bayescurve.analysis.report import (
+    answers,
+    calibration,
+    law,
+    model,
+    opening,
+    page,
+    record,
+    sampling,
+    signing,
+)
 from bayescurve.analysis.review import Review
 from bayescurve.analysis.text import sentences
 
-_SECTIONS = (
-    model.coefficients,
-    model.order,
-    model.residuals,
-    model.checks,
-    answers.answers,
-    model.map_beside_ridge,
-    sampling.mcmc_beside_exact,
-    sampling.summary,
-    sampling.chains,
-    sampling.leave_one_out,
-    sampling.predictive,
-    record.record,
+_SIGNED = model.residuals, model.checks, signing.data, record.record, signing.approval
+_DRAWS = sampling.summary, sampling.chains, sampling.leave_one_out, sampling.predictive
+_LINEAR = (
+    (model.coefficients, *_SIGNED),
+    (answers.answers, model.order, model.map_beside_ridge, sampling.mcmc_beside_exact, *_DRAWS),
 )
-_LINEAR_ONLY = model.coefficients, model.order, model.map_beside_ridge, sampling.mcmc_beside_exact
-_OF_A_LAW = (
-    law.parameters,
-    law.beside_free_curve,
-    *(make for make in _SECTIONS if make not in _LINEAR_ONLY),
-)
+_OF_A_LAW = (law.parameters, *_SIGNED), (answers.answers, law.beside_free_curve, *_DRAWS)
 NOTEBOOK_TERMS = 10
 
 
-def render(review: Review) -> str:
+def render(review: Review, assay: Assay | None = None) -> str:
     """The whole report. It runs no script and refers to nothing outside itself."""
     data = review.fitted.data
+    signed, appended = _LINEAR if review.fitted.law is None else _OF_A_LAW
     with styled():
-        makers = _SECTIONS if review.fitted.law is None else _OF_A_LAW
-        first, sections = opening.opening(review), [make(review) for make in makers]
+        first = opening.opening(review)
+        sections = calibration.sections(review, assay or Assay(review.fitted))
+        sections += [make(review) for make in signed]
+        appendix = [make(review) for make in appended]
     title = printable(f"{data.y_name} against {data.axis.name}")
-    return page.page(title, sentences.data_used(review).removeprefix(f"{title}: "), first, sections)
+    return page.page(title, signing.subtitle(review, title), first, sections, appendix)
 
 
 def notebook_html(review: Review) -> str:

@@ -5,7 +5,8 @@ import numpy as np
 from bayescurve.analysis.answers import coefficients as terms
 from bayescurve.analysis.answers.printed import printed_coefficients
 from bayescurve.analysis.fitted import Fitted
-from bayescurve.analysis.formatting import counted, listed, percent, rough, to_error
+from bayescurve.analysis.formatting import counted, listed, percent, place, rough, to_error
+from bayescurve.analysis.noise_words import in_words, noise_along
 from bayescurve.analysis.report import cells
 from bayescurve.analysis.report.cells import INTERVAL, interval, said, shown, when
 from bayescurve.analysis.report.page import (
@@ -28,6 +29,8 @@ MOST_COVARIANCE_TERMS = 28
 COVARIANCE_COLUMNS, HALF_WIDTH_TERMS = 7, 4  # as many as fit across a sheet of paper, and half
 ROUNDING = 1000 * EPS
 MOST_OUTLIERS = 10
+NOISE_LEVELS = 5
+UNEVEN = 1.1  # a noise that changes less along x is told well enough by one number
 
 
 def coefficient_table(review: Review, most: int | None = None) -> Table:
@@ -126,7 +129,12 @@ def residuals(review: Review) -> Section:
         "How many standard deviations each reading lies from what the others predict. This exposes "
         "an outlier that the curve has bent to meet.",
     )
-    blocks = [beside(plain, held_out), *_outliers(review), *_noise(review)]
+    blocks = [
+        beside(plain, held_out),
+        *_outliers(review),
+        *_noise_levels(review.fitted),
+        *_noise(review),
+    ]
     return Section("residuals", "Residuals", guide, blocks)
 
 
@@ -151,16 +159,42 @@ def _outliers(review: Review) -> list[Block]:
     return [Table(header, rows, caption)] if rows else []
 
 
+def _noise_levels(fitted: Fitted) -> list[Block]:
+    """The noise on one reading along x, where that is not the same everywhere."""
+    if not fitted.single_input:
+        return []
+    levels, axis = np.unique(fitted.data.x[fitted.some_rows(2000)]), fitted.data.axis
+    x = np.unique(np.quantile(levels, np.linspace(0, 1, NOISE_LEVELS), method="nearest"))
+    curve, noise = noise_along(fitted, x)
+    if not noise[:, 0].max() > UNEVEN * noise[:, 0].min():
+        return []
+    rows = []
+    for at, height, own in zip(x, curve, noise, strict=True):
+        _, _, lower, upper = map(rough, own)
+        share = f"{rough(100 * own[0] / abs(height))}%" if own[0] < abs(height) else cells.NOTHING
+        where = place(axis, at, np.ptp(x)).rpartition(" = ")[2]
+        rows.append([where, rough(own[0]), lower, upper, share])
+    size = "scale" if fitted.model.noise.tails.heavy else "standard deviation"
+    header = [axis.name, size, "95% from", "to", "of the reading"]
+    return [Table(header, rows, f"The noise on one reading, in {fitted.data.y_name}")]
+
+
 def _noise(review: Review) -> list[Block]:
-    """What the model has learned beyond its weights and a single level of noise."""
+    """What the model has learned beyond its weights and the size of the noise."""
     fitted, rows, notes = review.fitted, [], []
-    for parameter in (fitted.model.noise if fitted.law else fitted.model).parameters():
+    noise = fitted.model.noise
+    # `_noise_levels` shows what these come to, which says more than they do.
+    of_size = [own.name for own in noise.size.parameters() if own.dim or noise.size.follows_curve]
+    for parameter in (noise if fitted.law else fitted.model).parameters():
+        if parameter.name in of_size:
+            continue
         drawn = fitted.solution.draws.variables[parameter.name].reshape(-1, parameter.size)
         for j, own in enumerate(summarise(np.quantile(drawn, summary_probs(0.95), axis=0).T)):
-            rows.append([parameter.name + when(parameter.dim, f"[{j}]"), *interval(own)])
-            notes.append(when(not j, parameter.meaning))
-    caption = f"What else the model, with {fitted.model.noise.name} noise, has learned"
-    return [Table(["parameter", *INTERVAL], rows, caption, notes)] if rows else []
+            name = in_words(fitted, parameter.name + when(parameter.dim, f"[{j}]"))
+            rows.append([name, *interval(own)])
+            notes.append(when(not j and name not in parameter.meaning, parameter.meaning))
+    caption = f"What else the model, with {noise.name} noise, has learned"
+    return [Table(["", *INTERVAL], rows, caption, notes if any(notes) else ())] if rows else []
 
 
 def checks(review: Review) -> Section:

@@ -1,6 +1,8 @@
 """The first screen: the verdict, the data with both bands, and the equation."""
 
-from bayescurve.analysis.answers import spreadsheet
+import numpy as np
+
+from bayescurve.analysis.answers import recovery, spreadsheet
 from bayescurve.analysis.answers.notation import Language
 from bayescurve.analysis.plots import marks
 from bayescurve.analysis.plots.curves import has_thin_bands
@@ -60,10 +62,21 @@ def verdict(review: Review) -> Text:
 def facts(review: Review) -> Facts:
     pairs = {
         sentences.curve_label(review): sentences.orders(review),
+        "R²": _r_squared(review),
         "Noise": said(sentences.noise_level(review), sentences.new_reading(review)),
         "Notes": sentences.notes(review),
     }
     return Facts([(name, text) for name, text in pairs.items() if text])
+
+
+def _r_squared(review: Review) -> str:
+    """With two digits of what it lacks of 1, which is all that tells good calibrations apart."""
+    data = review.fitted.data
+    value = recovery.r_squared(data.y, review.residuals["residual"].to_numpy())
+    if not np.isfinite(value):
+        return ""
+    digits = int(np.clip(1 - np.floor(np.log10(max(1 - value, 1e-12))), 3, 12))
+    return f"{value:z.{digits}f}, unweighted{when(data.streamed, ', of the sample')}."
 
 
 def curve(review: Review) -> list[Block]:

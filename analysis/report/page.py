@@ -45,7 +45,10 @@ class Facts:
 
 @dataclass(frozen=True)
 class Table:
-    """Cells of text, set flush right; the first column names the rows, and `notes` end them."""
+    """Cells of text, set flush right; the first column names the rows, and `notes` end them.
+
+    On a phone the table scrolls sideways, so the columns that matter most come first.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -93,8 +96,25 @@ class Folded:
     blocks: "Sequence[Block]"
 
 
+@dataclass(frozen=True)
+class Signatures:
+    """For each role, lines on which to write a name and a date, and to sign."""
+
+    roles: Sequence[str]
+
+
 type Block = (
-    Text | Heading | Code | Facts | Table | Checklist | Picture | Columns | Gallery | Folded
+    Text
+    | Heading
+    | Code
+    | Facts
+    | Table
+    | Checklist
+    | Picture
+    | Columns
+    | Gallery
+    | Folded
+    | Signatures
 )
 
 
@@ -119,11 +139,16 @@ def beside(*stacks: Sequence[Block]) -> Columns:
     return Columns([stack for stack in stacks if stack])
 
 
-def page(title: str, subtitle: str, opening: Sequence[Block], sections: Iterable[Section]) -> str:
-    """A whole HTML document: the opening blocks, an index, and the sections."""
-    return _fill(
-        "page.html", title=title, subtitle=subtitle, opening=opening, sections=list(sections)
-    )
+def page(
+    title: str,
+    subtitle: str,
+    opening: Sequence[Block],
+    sections: Iterable[Section],
+    appendix: Sequence[Section] = (),
+) -> str:
+    """A whole HTML document: the opening blocks, an index, the sections and any appendix."""
+    parts = {"opening": opening, "sections": list(sections), "appendix": appendix}
+    return _fill("page.html", title=title, subtitle=subtitle, **parts)
 
 
 def fragment(blocks: Sequence[Block]) -> str:

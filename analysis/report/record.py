@@ -1,4 +1,4 @@
-"""The last section: all that it takes to repeat the fit."""
+"""All that it takes to repeat the fit."""
 
 import hashlib
 import platform
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescurve.analysis.dataset import Dataset
+from bayescurve.analysis.dataset import Dataset, Provenance
 from bayescurve.analysis.formatting import named_rows
 from bayescurve.analysis.report.cells import when
 from bayescurve.analysis.report.page import Facts, Section
@@ -20,27 +20,42 @@ MOST_NAMED_ROWS = 200
 
 
 def record(review: Review) -> Section:
-    fitted, data = review.fitted, review.fitted.data
+    fitted = review.fitted
     evidence = fitted.solution.log_evidence
     versions = [f"{name} {version(name)}" for name in PACKAGES]
     pairs = {
-        "Data": sentences.data_used(review),
-        "Left out": when(
-            data.n_left_out > 5, named_rows(data.left_out, MOST_NAMED_ROWS, data.n_left_out)
-        ),
         "Options": options(fitted.options),
         "Noise model": fitted.model.noise.name,
         "Priors": sentences.priors(review),
         "Log evidence": "" if evidence is None else f"{evidence:.4f}",
         "Seed": str(fitted.engine.seed),
         "Versions": ", ".join([*versions, f"Python {platform.python_version()}"]),
-        f"SHA-256 of the {'data' if data.streamed is None else 'sample'}": data_hash(data),
     }
     guide = (
-        "The same data, options, seed and versions give the same numbers. The hash is of the "
-        "values that were fitted, whatever file they came from; the versions wrote this page."
+        "The same data, options, seed and versions give the same numbers. The versions are those "
+        "that wrote this page."
     )
     return Section("record", "Record", guide, [Facts([pair for pair in pairs.items() if pair[1]])])
+
+
+def data_facts(review: Review) -> list[tuple[str, str]]:
+    """Where the data came from, which rows were used, and their hash."""
+    data = review.fitted.data
+    pairs = {
+        "Rows": sentences.data_used(review),
+        "Left out": when(
+            data.n_left_out > 5, named_rows(data.left_out, MOST_NAMED_ROWS, data.n_left_out)
+        ),
+        f"SHA-256 of the {'values' if data.streamed is None else 'sample'}": data_hash(data),
+    }
+    return [*file_facts(data.file), *(pair for pair in pairs.items() if pair[1])]
+
+
+def file_facts(file: Provenance | None) -> list[tuple[str, str]]:
+    if file is None:
+        return []
+    digest = [("SHA-256 of the file", file.sha256)] if file.sha256 else []
+    return [("File", f"{file.name}, read on {file.date}"), *digest]
 
 
 def data_hash(data: Dataset) -> str:

@@ -2,6 +2,7 @@
 
 from bayescurve.analysis.arviz.diagnostics import beside_exact
 from bayescurve.analysis.formatting import counted, named_rows, rough, to_error
+from bayescurve.analysis.noise_words import in_words
 from bayescurve.analysis.report.cells import NOTHING, number, or_why_not, said, shown, when
 from bayescurve.analysis.report.page import Block, Facts, Section, Table, beside
 from bayescurve.analysis.review import Review
@@ -9,6 +10,18 @@ from bayescurve.analysis.text import sentences
 from bayescurve.models.spelling import option
 
 TALL = (5.2, 3.7)
+# The diagnostics come first, as a phone shows no more than those.
+SUMMARY = (
+    "r_hat",
+    "ess_bulk",
+    "ess_tail",
+    "mean",
+    "sd",
+    "eti95_lb",
+    "eti95_ub",
+    "mcse_mean",
+    "mcse_sd",
+)
 
 
 def mcmc_beside_exact(review: Review) -> Section:
@@ -27,10 +40,10 @@ def mcmc_beside_exact(review: Review) -> Section:
         _on_fitted_scale(review),
     )
     rows = [
-        [str(name), to_error(mcmc, mcse), to_error(exact, mcse), rough(mcse), number(z, "z.1f")]
+        [str(name), number(z, "z.1f"), to_error(mcmc, mcse), to_error(exact, mcse), rough(mcse)]
         for name, mcmc, exact, mcse, z in table.itertuples()
     ]
-    header = ["quantity", "MCMC", "exact", "Monte Carlo error", "z"]
+    header = ["quantity", "z", "MCMC", "exact", "Monte Carlo error"]
     return Section("exact", title, guide, [Table(header, rows)])
 
 
@@ -53,9 +66,10 @@ def summary(review: Review) -> Section:
         cells |= {key: rough(row[key]) for key in ("sd", "mcse_mean", "mcse_sd")}
         cells |= {key: number(row[key], ",.0f") for key in ("ess_bulk", "ess_tail")}
         cells["r_hat"] = number(row["r_hat"], ".3f")
-        rows.append([str(name), *(cells[key].replace("nan", NOTHING) for key in table.columns)])
+        shown = (cells[key].replace("nan", NOTHING) for key in SUMMARY)
+        rows.append([in_words(review.fitted, str(name)), *shown])
     caption = when(review.fitted.engine.samples, sentences.sampling(review))
-    return Section("summary", "ArviZ summary", guide, [Table(["", *table.columns], rows, caption)])
+    return Section("summary", "ArviZ summary", guide, [Table(["", *SUMMARY], rows, caption)])
 
 
 def chains(review: Review) -> Section:

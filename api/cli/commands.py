@@ -14,6 +14,7 @@ EXAMPLES = {
         "fit run.csv --x volts --y kelvin --sigma error --out results",
         "fit run.csv --order 2 --prior flat --engine exact --json --no-report",
         "fit plate.xlsx --law logistic4 --priors bottom=0",
+        "fit standards.csv --samples unknowns.csv",
         "fit sensors.csv --by sensor --order 3",
     ],
     "predict": [
@@ -25,12 +26,19 @@ EXAMPLES = {
         "solve standards/fit.nc 0.412 --readings 3",
         "solve standards/fit.nc samples.csv --y absorbance --label sample",
     ],
+    "limits": [
+        "limits standards/fit.nc",
+        "limits standards/fit.nc --false-positive 0.01 --false-negative 0.01 --readings 3",
+    ],
     "derivative": ["derivative standards/fit.nc 0 5 10"],
     "integral": ["integral standards/fit.nc 0 10"],
     "extrema": ["extrema peak/fit.nc"],
     "derive": ['derive decay/fit.nc "log(2)*tau"', "derive plate/fit.nc"],
     "laws": ["laws"],
-    "report": ["report standards/fit.nc"],
+    "report": [
+        "report standards/fit.nc",
+        "report standards --samples monday.csv --out monday.html",
+    ],
     "lessons": ["lessons --out course", "lessons --out course --seed 1 --n 25 --noise 0.2"],
 }
 
@@ -81,6 +89,9 @@ def parse(argv: Sequence[str]) -> Namespace:
     _fit(command("fit", "fitting:fit", "fit a table; write the report, the fit and predictions"))
     _at_points(command("predict", "questions:predict", "give the curve and a new reading at x"))
     _solve(command("solve", "questions:solve", "find the x that gave a reading"))
+    _limits(
+        command("limits", "questions:limits", "give the limits of detection and quantification")
+    )
     _at_points(command("derivative", "questions:derivative", "give the slope at x"), sigma=False)
     _integral(command("integral", "questions:integral", "give the area under the curve"))
     _question(command("extrema", "questions:extrema", "find the maxima and minima"))
@@ -117,6 +128,7 @@ def _fit(parser: ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
     for title, section in flags.SECTIONS.items():
         flags.declare(parser, title, section)
+    _assay(parser)
     _reader(parser)
 
 
@@ -124,6 +136,33 @@ def _report(parser: ArgumentParser) -> None:
     _saved_fit(parser)
     parser.add_argument("--out", metavar="FILE", help="the HTML file (default: beside FIT)")
     parser.add_argument("--json", action="store_true", help="print JSON in place of the summary")
+    _assay(parser)
+    _reader(parser)
+
+
+def _assay(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("unknown samples").add_argument
+    add("--samples", metavar="FILE", help="their readings; rows with one name are replicates")
+    add("--sample-y", metavar="COL", help="the column of readings (default: named as y is)")
+    add("--sample-label", metavar="COL", help="the column of names")
+    _criteria(parser, "the limits in the report")
+
+
+def _limits(parser: ArgumentParser) -> None:
+    _question(parser, prob=False)
+    _criteria(parser, "what the limits mean")
+
+
+def _criteria(parser: ArgumentParser, title: str) -> None:
+    add = parser.add_argument_group(title).add_argument
+    for flag, metavar, meaning in (
+        ("--false-positive", "P", "the share of blanks beyond the decision limit (default 0.05)"),
+        ("--false-negative", "P", "the share missed at the detection limit (default 0.05)"),
+        ("--precision", "SHARE", "half the interval over x, where x is quantified (default 1/3)"),
+        ("--blank", "X", "the x of a blank (default 0)"),
+    ):
+        add(flag, type=float, metavar=metavar, help=meaning)
+    add("--readings", type=int, metavar="N", help="for a mean of N readings (default 1)")
 
 
 def _lessons(parser: ArgumentParser) -> None:
@@ -135,10 +174,12 @@ def _lessons(parser: ArgumentParser) -> None:
     add("--noise", type=float, metavar="SD", help="their noise, from 0.01 to 10 (default 0.3)")
 
 
-def _question(parser: ArgumentParser) -> None:
+def _question(parser: ArgumentParser, prob: bool = True) -> None:
     _saved_fit(parser)
     add = parser.add_argument
-    add("--prob", type=float, metavar="P", help="the probability of the intervals (default 0.95)")
+    if prob:
+        meaning = "the probability of the intervals (default 0.95)"
+        add("--prob", type=float, metavar="P", help=meaning)
     add("--json", action="store_true", help="give one JSON object in place of the table")
     add("--out", metavar="FILE", help="write to this file in place of standard output")
 

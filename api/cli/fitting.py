@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescurve import fitting
-from bayescurve.analysis.dataset import SECONDS, Axis
+from bayescurve import calibration, fitting
+from bayescurve.analysis.answers.assay import Samples
+from bayescurve.analysis.dataset import SECONDS, Axis, Provenance
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.cli import flags, folder, large, laws, results, terminal, values
 from bayescurve.inputs.columns import axis_of
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
 from bayescurve.result import Fit, load
+from bayescurve.saving import atomic, kinds
 from bayescurve.tables import Source, Table, open_source, read_table
 
 GRID = 201
@@ -28,6 +30,10 @@ def fit(args: Namespace) -> None:
     for one, other in (("at", "points"), ("sigma", "covariance")):
         if len(flags.given(args, (one, other))) == 2:
             raise InputError(f"give --{one} or --{other}, not both")
+    for name in flags.given(args, ["samples", *calibration.CRITERIA]) if args.by else ():
+        raise InputError(
+            f"{flags.flag(name)} needs a single calibration, so it cannot go with --by"
+        )
     with open_source(args.file) as source:
         _fit(args, source)
 
@@ -45,10 +51,14 @@ def _fit(args: Namespace, source: Source) -> None:
     table = large.opening(source, request) if in_blocks else read_table(source, **request)
     axis = axis_of([table.frame[name] for name in table.x])
     keywords, points = _keywords(args, table, axis), _points(args, axis)
+    habits = flags.given(args, ("decimal", "dates", "missing"))
+    samples = _samples(args, axis, str(table.y), args.y_transform, habits)
+    if (criteria := _criteria(args)) is not None:
+        calibration.criteria(criteria, axis)
     out = folder.Folder(
         folder.default_folder(args.file) if args.out is None else Path(args.out),
         not args.no_report,
-        values.sources(args.file, args.points, args.covariance),
+        values.sources(args.file, args.points, args.covariance, args.samples),
     )
     if args.by:
         from bayescurve.cli.many import fit as fit_groups
@@ -65,24 +75,55 @@ def _fit(args: Namespace, source: Source) -> None:
     else:
         result = fitting.fit(list(table.x), table.y, data=table.frame, **keywords)
         notes = table.notes
-    result = _with_notes(result, notes)
+    result = _from_file(result, calibration.provenance(args.file, table), notes)
+    assay = calibration.assay(result._fitted, samples, criteria)
     if progress:
         terminal.say("Checking the fit and writing the results…")
-    description = results.describe(result, as_json=args.json)
-    names = out.write(result, result.predict(_grid(result._fitted) if points is None else points))
+    description = results.describe(result, assay, as_json=args.json)
+    predictions = result.predict(_grid(result._fitted) if points is None else points)
+    names = out.write(result, predictions, assay)
     terminal.show(description)
     terminal.say(f"Wrote {', '.join(names)} in {out.path}")
 
 
 def report(args: Namespace) -> None:
+    from bayescurve.analysis.report import render
+
     source = folder.saved_fit(args.fit)
     result = load(source)
     name = folder.REPORT if source.name == folder.FIT else f"{source.stem}.html"
     path = source.parent if args.out is None else Path(args.out)
     path = path / name if path.is_dir() or not path.suffix else path
-    result.report(path)
-    terminal.show(results.describe(result, as_json=args.json))
+    fitted, habits = result._fitted, flags.given(args, flags.READER)
+    for unused in habits if args.samples is None else ():
+        raise InputError(
+            f"{flags.flag(unused)} describes the file of --samples, and none was given"
+        )
+    samples = _samples(args, fitted.data.axis, fitted.data.y_name, fitted.y_scale, habits)
+    assay = calibration.assay(fitted, samples, _criteria(args))
+    atomic.check_target(path, kinds.REPORT, values.sources(source, args.samples))
+    description = results.describe(result, assay, as_json=args.json)
+    atomic.write_all({path: render(result._review, assay).encode()})
+    terminal.show(description)
     terminal.say(f"Wrote {path}")
+
+
+def _samples(
+    args: Namespace, axis: Axis, y_name: str, y_scale: str | None, habits: dict[str, Any]
+) -> Samples | None:
+    if args.samples is None:
+        for unused in flags.given(args, ("sample_y", "sample_label")):
+            raise InputError(f"{flags.flag(unused)} describes the file of --samples: give that too")
+        return None
+    columns = args.sample_y, args.sample_label
+    found = calibration.read_samples(args.samples, axis, y_name, y_scale, *columns, **habits)
+    for note in found.notes:
+        terminal.say(f"{args.samples}: {note}")
+    return found
+
+
+def _criteria(args: Namespace) -> dict[str, Any] | None:
+    return flags.given(args, calibration.CRITERIA) or None
 
 
 def _keywords(args: Namespace, table: Table, axis: Axis) -> dict[str, Any]:
@@ -126,9 +167,9 @@ def _points(args: Namespace, axis: Axis) -> pd.DataFrame | None:
     return args.at and values.typed_points(args.at, axis, args.x_transform)
 
 
-def _with_notes(result: Fit, notes: tuple[str, ...]) -> Fit:
+def _from_file(result: Fit, file: Provenance, notes: tuple[str, ...]) -> Fit:
     data = result._fitted.data
-    return Fit(replace(result._fitted, data=replace(data, notes=notes + data.notes)))
+    return Fit(replace(result._fitted, data=replace(data, file=file, notes=notes + data.notes)))
 
 
 def _grid(fitted: Fitted) -> Any:

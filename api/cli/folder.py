@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from bayescurve.analysis.answers.assay import Assay
 from bayescurve.analysis.answers.bands import COLUMNS
 from bayescurve.result import Fit
 from bayescurve.saving import kinds, netcdf
@@ -40,14 +41,14 @@ class Folder:
         for name, kind in (wanted | (DRAWN if self.with_report else {})).items():
             check_target(self.path / name, kind, self.inputs)
 
-    def write(self, fit: Fit, predictions: pd.DataFrame) -> list[str]:
+    def write(self, fit: Fit, predictions: pd.DataFrame, assay: Assay) -> list[str]:
         """Write the results and return their names. An earlier fit's drawings do not stay."""
         contents: dict[str, Content] = {}
         if self.with_report:
             from bayescurve.analysis.plots import picture
             from bayescurve.analysis.report import render
 
-            contents[REPORT] = render(fit._review).encode()
+            contents[REPORT] = render(fit._review, assay).encode()
             contents[PICTURE] = picture(fit._review)
         contents[FIT] = netcdf.to_bytes(fit._fitted)
         contents[PREDICTIONS] = partial(write_csv, predictions)

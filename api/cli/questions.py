@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayescurve.analysis.dataset import Axis
+from bayescurve.calibration import CRITERIA
 from bayescurve.cli import flags, results, terminal, values
 from bayescurve.cli.folder import saved_fit
 from bayescurve.models.errors import InputError
@@ -48,6 +49,11 @@ def solve(args: Namespace) -> None:
     positions = answers.pop("reading").to_numpy()
     answers.insert(0, "row", asked.points.index[positions])
     _deliver(args, answers, asked, positions)
+
+
+def limits(args: Namespace) -> None:
+    fit = load(saved_fit(args.fit))
+    _deliver(args, fit.limits(**flags.given(args, CRITERIA)).reset_index())
 
 
 def integral(args: Namespace) -> None:

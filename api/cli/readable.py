@@ -5,6 +5,7 @@ import math
 import pandas as pd
 from rich.cells import cell_len
 
+from bayescurve.analysis.answers.limits import written
 from bayescurve.analysis.escaping import printable
 from bayescurve.analysis.formatting import percent, rough, to_error
 
@@ -30,9 +31,12 @@ def _cells(answers: pd.DataFrame, name: str) -> list[str]:
         texts = [printable(str(value)) for value in column]
     elif name == "probability":
         texts = list(map(percent, column))
+    elif "limit" in answers:
+        texts = written(column.to_numpy())
     elif errors is None:
-        texts = [f"{value:.12g}" for value in column]
-    elif name.endswith("err"):
+        digits = 6 if "readings" in answers else 12  # a mean of readings, or what was given
+        texts = [f"{value:.{digits}g}" for value in column]
+    elif name.endswith("err") or name == "expanded":
         texts = list(map(rough, column))
     else:
         # Where the error is unbounded, four digits say enough.
@@ -43,7 +47,7 @@ def _cells(answers: pd.DataFrame, name: str) -> list[str]:
 def _errors(answers: pd.DataFrame, name: str) -> pd.Series | None:
     """The uncertainty of a column, from the err beside it; None for one that was given."""
     stem, _, part = name.rpartition("_")
-    if part in ("lower", "upper", "err"):
+    if part in ("lower", "upper", "err", "expanded"):
         candidates = [f"{stem}_err" if stem else "err"]
     else:
         candidates = [f"{name}_err", *["err", "curve_err"] * (name == "estimate")]

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescurve.analysis.answers.assay import Assay
 from bayescurve.cli import terminal
 from bayescurve.cli.readable import readable
 from bayescurve.result import Fit
@@ -19,11 +20,12 @@ from bayescurve.saving.atomic import Content, check_target, write_all
 from bayescurve.tables import write_csv
 
 
-def describe(fit: Fit, *, as_json: bool) -> str:
-    """The summary, or the same facts for a program to read."""
+def describe(fit: Fit, assay: Assay, *, as_json: bool) -> str:
+    """The summary and any samples, or the same facts for a program to read."""
     data, coefficients = fit._fitted.data, fit.coefficients
+    samples = None if assay.samples is None else assay.results
     if not as_json:
-        return fit.summary()
+        return fit.summary() + ("" if samples is None else f"\n\n{readable(samples)}")
     return as_json_line(
         x=data.axis.names,
         y=data.y_name,
@@ -50,6 +52,7 @@ def describe(fit: Fit, *, as_json: bool) -> str:
             for check in fit.checks
         ],
         notes=data.notes,
+        **({} if samples is None else {"samples": samples.to_dict("records")}),
     )
 
 

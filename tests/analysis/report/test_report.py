@@ -27,8 +27,8 @@ X = np.linspace(1, 5, 40)
 Y = 2 + np.sin(X) + 0.05 * RNG.normal(size=40)
 X_NAME, Y_NAME = '<script>document.title="x"</script> cost $ per $m_', '=1+1 温度 &amp; "{{7*7}}"'
 SECTIONS = [
-    *("coefficients", "order", "residuals", "checks", "answers", "map", "exact", "summary"),
-    *("chains", "loo", "predictive", "record"),
+    *("coefficients", "residuals", "checks", "data", "record", "approval"),
+    *("answers", "order", "map", "exact", "summary", "chains", "loo", "predictive"),
 ]
 
 
@@ -73,7 +73,10 @@ def document(result):
 def test_the_parts_come_in_order_each_with_a_guide(document):
     assert '<meta name="generator" content="bayescurve">' in document[:200]
     assert re.findall(r'<section id="(\w+)">', document) == SECTIONS
-    assert len(re.findall(r'<p class="bc-guide">[^<]{40,}</p>', document)) == len(SECTIONS)
+    guides = re.findall(
+        r'<section[^>]*>\s*<header>\s*<h2>.*\s*<p class="bc-guide">[^<]{40,}</p>', document
+    )
+    assert len(guides) == len(SECTIONS)
     assert "Not shown" not in document
 
 
@@ -131,8 +134,8 @@ def test_arviz_gives_the_same_diagnostics(result, document):
     with loo.quietly():
         summary = az.summary(result.idata, var_names=["beta"], round_to="none").loc["beta"]
         expected = az.loo(result.idata, pointwise=True)
-    shown = rows(section(document, "summary"))["beta"]
-    assert (shown[4], shown[6]) == (f"{summary['ess_bulk']:,.0f}", f"{summary['r_hat']:.3f}")
+    shown = rows(section(document, "summary"))["noise precision β"]
+    assert shown[:2] == [f"{summary['r_hat']:.3f}", f"{summary['ess_bulk']:,.0f}"]
     text = words(section(document, "loo"))
     assert float(re.search(r"elpd_loo (\S+)", text)[1]) == pytest.approx(expected.elpd, abs=0.5)
     assert f"{int((expected.pareto_k > 0.7).sum())} of 39 readings" in text
@@ -141,7 +144,7 @@ def test_arviz_gives_the_same_diagnostics(result, document):
 
 
 def test_the_record_names_options_versions_and_the_data(result, document):
-    used, text = result.residuals, words(section(document, "record"))
+    used, text = result.residuals, words(section(document, "data") + section(document, "record"))
     digest = hashlib.sha256(np.concatenate([used["x"], used["y"]]).astype("<f8").tobytes())
     for expected in (
         digest.hexdigest(),
@@ -191,7 +194,7 @@ def test_code_keeps_its_lines_and_other_control_characters_are_spelled_out():
 
 def test_learned_noise_parameters_are_listed():
     result = fit(sigma=0.03, sigma_mode="extra", order=4)
-    shown = rows(page.fragment(model._noise(result._review)))["extra_sd"]
+    shown = rows(page.fragment(model._noise(result._review)))["extra scatter"]
     expected = float(result.idata["posterior"]["extra_sd"].median())
     assert float(shown[0]) == pytest.approx(expected, abs=float(shown[1]) / 20)
 
