@@ -10,7 +10,7 @@ NAMES = {
     "beta": "noise precision β",
     "nu": "degrees of freedom of the tails",
     "gross_odds": "odds of a gross error",
-    "knee": "reading at which the noise starts to grow",
+    "knee": "end of the noise floor",
     "length": "correlation length",
     "skew": "skew of the noise",
     "extra_sd": "extra scatter",

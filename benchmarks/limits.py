@@ -3,10 +3,8 @@
 For each calibration the true rates follow from the true curve and noise: the share of blanks that
 read beyond its decision limit, and of samples at its detection limit that do not.
 
-    python benchmarks/limits.py [CALIBRATIONS]
+    python benchmarks/limits.py
 """
-
-import sys
 
 import numpy as np
 from scipy import special
@@ -14,6 +12,7 @@ from scipy import special
 import bayescurve as bc
 
 EVEN, DILUTED = np.arange(8.0), np.array([0, 1, 2, 5, 10, 50, 100, 500.0])
+GIVEN = {"order": 1, "noise": "proportional"}
 
 
 def line(x):
@@ -41,7 +40,8 @@ CASES = {
     "even, classical": (EVEN, line, even, {"order": 1, "prior": "flat", "noise": "gaussian"}),
     "even, default": (EVEN, line, even, {}),
     "even, default, no blank": (EVEN + 1, line, even, {}),
-    "proportional, given": (DILUTED, line, proportional, {"order": 1, "noise": "proportional"}),
+    "proportional, given": (DILUTED, line, proportional, GIVEN),
+    "proportional, given, 15 blanks": (np.r_[np.zeros(4), DILUTED], line, proportional, GIVEN),
     "proportional, default": (DILUTED, line, proportional, {}),
     "proportional, falling logistic": (DILUTED, competitive, of_assay, {"law": "logistic4"}),
     "proportional, taken for even": (
@@ -69,10 +69,11 @@ def rates(case, count):
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 200
-    print("| Case | False positives | False negatives | Detection limit |\n|---|---|---|---|")
-    for case in CASES:
+    print("| Case | Calibrations | False positives | False negatives | Detection limit |")
+    print("|---|---|---|---|---|")
+    for case, (*_, keywords) in CASES.items():
+        count = 600 if "noise" in keywords else 200  # choosing the noise takes a second a fit
         found = rates(case, count)
         mean, error = 100 * found.mean(axis=0), 100 * found.std(axis=0) / np.sqrt(count)
         cells = " | ".join(f"{mean[j]:.1f} ± {error[j]:.1f}%" for j in (0, 1))
-        print(f"| {case} | {cells} | {np.median(found[:, 2]):.3g} |", flush=True)
+        print(f"| {case} | {count:,} | {cells} | {np.median(found[:, 2]):.3g} |", flush=True)

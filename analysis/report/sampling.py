@@ -28,7 +28,9 @@ def mcmc_beside_exact(review: Review) -> Section:
     fitted, title = review.fitted, "MCMC beside the exact answer"
     if (table := beside_exact(fitted)) is None:
         guide = "This model has no exact answer, so the diagnostics below are the check on MCMC."
-        if not fitted.engine.samples:
+        if not fitted.engine.samples and fitted.solution.exact is None:
+            guide = "This model has no exact answer. It was approximated, and no MCMC was run."
+        elif not fitted.engine.samples:
             guide = (
                 "This fit is the exact answer, by numerical integration, and no MCMC was run. "
                 f"{option('engine', 'nuts')} samples the same posterior and compares the two here."
@@ -161,7 +163,7 @@ def predictive(review: Review) -> Section:
 
 
 def _independent(review: Review) -> str:
-    text = "The exact engine's draws are independent, not MCMC: these figures are good by design."
+    text = "These draws are independent, not MCMC: these figures are good by design."
     return when(not review.fitted.engine.samples, text)
 
 

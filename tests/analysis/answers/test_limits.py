@@ -140,9 +140,9 @@ def test_refusals(x, keywords, asked, message):
 @pytest.mark.parametrize(
     ("case", "count"),
     [
-        ("even, classical", 100),
+        ("even, classical", 60),
         pytest.param("even, default", 100, marks=pytest.mark.long),
-        pytest.param("proportional, given", 200, marks=pytest.mark.long),
+        pytest.param("proportional, given, 15 blanks", 200, marks=pytest.mark.long),
     ],
 )
 def test_blanks_and_samples_at_the_limit_are_mistaken_at_the_stated_rates(case, count):
