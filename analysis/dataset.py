@@ -1,7 +1,7 @@
 """Validated data, with the names, row labels and time units that make answers speak to the user."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -61,6 +61,14 @@ class Axis:
         return str(value).removesuffix(" 00:00:00")
 
 
+class Provenance(NamedTuple):
+    """A file's name, the SHA-256 of its bytes if it was read whole, and the ISO date of reading."""
+
+    name: str
+    sha256: str | None
+    date: str
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """The usable rows of a table.
@@ -81,6 +89,8 @@ class Dataset:
         The number of rows left out, where `left_out` may name only the first.
     earlier
         How many of the first rows are those of an earlier fit, which is the prior of the rest.
+    file
+        Where the table came from, if that is known.
     """
 
     x: Floats
@@ -95,6 +105,7 @@ class Dataset:
     streamed: Streamed | None = None
     missing: int | None = None
     earlier: int = 0
+    file: Provenance | None = None
 
     @property
     def numbers(self) -> Rows:

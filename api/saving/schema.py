@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from bayescurve.analysis.assumptions import Assumption
-from bayescurve.analysis.dataset import Axis, Dataset
+from bayescurve.analysis.dataset import Axis, Dataset, Provenance
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.pooled import Pooled
 from bayescurve.models.curves.curve import Curve
@@ -218,6 +218,7 @@ def _data_record(data: Dataset) -> Record:
         "missing": data.missing,
         "notes": data.notes,
         "earlier": data.earlier,
+        "file": data.file and tuple(data.file),
         "streamed": streamed
         and {
             "curve": streamed.curve.settings(),
@@ -245,6 +246,7 @@ def read_data(record: Record) -> Dataset:
         notes=record["notes"],
         earlier=record.get("earlier", 0),
         streamed=streamed,
+        file=Provenance(*record["file"]) if record.get("file") else None,
     )
 
 
