@@ -90,4 +90,4 @@ def polynomial(
 
 def _length(vector: Any) -> int | None:
     """None for a tensor that does not state it."""
-    return vector.type.shape[0] if isinstance(vector, pt.TensorVariable) else len(vector)  # type: ignore[no-any-return]
+    return vector.type.shape[0] if isinstance(vector, pt.TensorVariable) else len(vector)

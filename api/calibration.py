@@ -1,6 +1,7 @@
 """What a user asks of a calibration: the meaning of its limits, and unknown samples in any form."""
 
 import datetime as dt
+import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -23,7 +24,7 @@ from bayescurve.models.errors import InputError
 from bayescurve.models.spelling import option
 
 if TYPE_CHECKING:
-    from bayescurve.tables import Table
+    from bayescurve.tables import Source, Table
 
 CRITERIA = tuple(field.name for field in fields(Criteria))
 # Only such a header makes rows replicates: a column of dates or dilutions repeats its values too.
@@ -67,10 +68,12 @@ def checked(asked: Criteria) -> Criteria:
     )
 
 
-def provenance(source: str | PathLike[str], table: "Table") -> Provenance:
+def provenance(source: str | PathLike[str], opened: "Source") -> Provenance:
     """Of a table that was read today. The folder is left out, as a report goes to other people."""
     name = "standard input" if source == "-" else Path(source).name
-    return Provenance(name, table.sha256, dt.date.today().isoformat())
+    opened.file.seek(0)
+    digest = hashlib.file_digest(opened.file, "sha256").hexdigest()  # type: ignore[call-overload]
+    return Provenance(name, digest, dt.date.today().isoformat())
 
 
 def read_samples(
@@ -94,6 +97,7 @@ def read_samples(
                     return read_table(opened, labels=[name], **request | known)
             return None
 
+        file = provenance(source, opened)
         table = None if label else first_with(NAME_COLUMNS)
         table = table or read_table(opened, labels=[label] if label else [], **request)
         are_replicates = bool(table.labels)
@@ -101,7 +105,7 @@ def read_samples(
             table = first_with(["column 1"], x=table.x) or table
     names = table.frame[table.labels[0]] if table.labels else None
     found = _samples(table.frame[table.x[0]], names, are_replicates, axis, y_scale)
-    return replace(found, file=provenance(source, table), notes=table.notes)
+    return replace(found, file=file, notes=table.notes)
 
 
 def _columns(samples: Any, y_name: str) -> tuple[pd.Series, pd.Series | None, bool]:

@@ -32,6 +32,7 @@ def levels(fitted: Fitted, best: BestCurve) -> pd.DataFrame:
     """
     x, y = fitted.data.x, fitted.data.y
     rows = pd.DataFrame({"x": x, "y": y, "found": _read_back(fitted, best)})
+    rows = rows.iloc[fitted.data.earlier :]  # those of an earlier fit were its to show
     table = rows.groupby("x").agg(
         n=("y", "size"),
         y=("y", "mean"),

@@ -10,6 +10,7 @@ from bayescurve.analysis.report import (
     model,
     opening,
     page,
+    pooled,
     record,
     sampling,
     signing,
@@ -33,7 +34,8 @@ def render(review: Review, assay: Assay | None = None) -> str:
     signed, appended = _LINEAR if review.fitted.law is None else _OF_A_LAW
     with styled():
         first = opening.opening(review)
-        sections = calibration.sections(review, assay or Assay(review.fitted))
+        sections = pooled.sections(review)
+        sections += calibration.sections(review, assay or Assay(review.fitted))
         sections += [make(review) for make in signed]
         appendix = [make(review) for make in appended]
     title = printable(f"{data.y_name} against {data.axis.name}")

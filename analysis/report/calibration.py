@@ -7,6 +7,7 @@ from bayescurve.analysis.answers import limits as of_blank
 from bayescurve.analysis.answers import recovery
 from bayescurve.analysis.answers.assay import Assay
 from bayescurve.analysis.formatting import counted, rough, to_error
+from bayescurve.analysis.members import has_members
 from bayescurve.analysis.report.cells import NOTHING, interval, number, or_why_not, said, when
 from bayescurve.analysis.report.page import Block, Facts, Section, Table, Text, beside
 from bayescurve.analysis.report.record import file_facts
@@ -31,7 +32,7 @@ def sections(review: Review, assay: Assay) -> list[Section]:
     # Levels that are further from 0 than from one another, such as years, say nothing of a blank.
     has_blank = is_asked or lower <= upper - lower
     has_standards = has_levels and lower >= 0 and (has_blank or count < data.n)
-    is_independent = fitted.model.noise.correlation is None
+    is_independent = fitted.model.noise.correlation is None and not has_members(fitted)
     if not (is_asked or (has_standards and is_independent and assay.direction)):
         return []
     return [

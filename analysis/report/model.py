@@ -97,6 +97,8 @@ def covariance_tables(fitted: Fitted) -> list[Block]:
 
 def order(review: Review) -> Section:
     fitted = review.fitted
+    if fitted.pooled is not None and fitted.model.order is None:
+        return Section("order", "Order", sentences.orders(review), [])
     if fitted.model.order is not None:
         guide = said(sentences.orders(review), "There are no other orders to weigh it against.")
         return Section("order", "Order", guide, [])
@@ -210,8 +212,8 @@ def map_beside_ridge(review: Review) -> Section:
     fitted, best, title = review.fitted, review.best, "MAP beside ridge"
     if (direct := penalised(fitted, best.x)) is None:
         guide = (
-            "Ridge regression assumes plain Gaussian noise and an exact x. This fit does not, so "
-            "its MAP has no ridge fit to equal."
+            "Ridge regression assumes one free curve, plain Gaussian noise and an exact x. This "
+            "fit does not, so its MAP has no ridge fit to equal."
         )
         return Section("map", title, guide, [])
     prior, mode = fitted.model.prior, fitted.solution.mode

@@ -62,6 +62,7 @@ def verdict(review: Review) -> Text:
 def facts(review: Review) -> Facts:
     pairs = {
         sentences.curve_label(review): sentences.orders(review),
+        "Assumed": "; ".join(own.statement for own in review.fitted.assumptions if own.statement),
         "R²": _r_squared(review),
         "Noise": said(sentences.noise_level(review), sentences.new_reading(review)),
         "Notes": sentences.notes(review),
@@ -85,6 +86,7 @@ def curve(review: Review) -> list[Block]:
     stated = data.sigma is not None and not fitted.model.noise.learns_beta
     caption = said(
         when(not fitted.single_input, "Each reading is shown against its fitted value."),
+        when(data.earlier, "The rows of the earlier fit are shown too."),
         "At each x, with 95% probability, the true curve lies in the dark band and a new reading "
         "will fall in the light one.",
         when(

@@ -1,7 +1,7 @@
 """Sections on the draws: beside the exact answer, and through ArviZ's diagnostics."""
 
 from bayescurve.analysis.arviz.diagnostics import beside_exact
-from bayescurve.analysis.formatting import counted, named_rows, rough, to_error
+from bayescurve.analysis.formatting import counted, rough, rows_at, to_error
 from bayescurve.analysis.noise_words import in_words
 from bayescurve.analysis.report.cells import NOTHING, number, or_why_not, said, shown, when
 from bayescurve.analysis.report.page import Block, Facts, Section, Table, beside
@@ -128,7 +128,7 @@ def _loo(review: Review) -> list[Block]:
         (
             f"k above {result.good_k:.2g}",
             f"{len(high):,} of {result.n_data_points:,} readings"
-            + when(len(high), f": {named_rows(review.fitted.data.rows[high], 10)}")
+            + when(len(high), f": {rows_at(review.fitted.data, high, 10)}")
             + ".",
         ),
     ]

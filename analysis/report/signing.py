@@ -40,7 +40,7 @@ def data(review: Review) -> Section:
     sigmas = {name: values for name, values in stated.items() if values is not None}
     rows = [
         [
-            str(label),
+            when(i < own.earlier, "earlier ") + str(label),
             *map(own.axis.show, np.atleast_1d(own.x[i])),
             f"{own.y[i]:.10g}",
             *(f"{values[i]:.6g}" for values in sigmas.values()),

@@ -32,13 +32,13 @@ def spread(fitted: Fitted) -> str:
 
 
 def order(fitted: Fitted) -> str:
-    return f"{fitted.solution.order} has the best evidence. The bands take that order to be right."
+    return f"{fitted.solution.order}, by the evidence. The bands take that order to be right."
 
 
 def priors(fitted: Fitted, pooled: Pooled) -> list[str]:
     if not pooled.is_population:
-        return ["vague for every parameter"]
-    of_mean = "vague for the mean of what varies between groups"
+        return ["Vague for every parameter"]
+    of_mean = "Vague for the mean of what varies between groups"
     if fitted.law is None:
         of_mean += ", and smooth for any higher terms, which are common"
     return [of_mean, "inverse Wishart for the covariance between groups"]

@@ -16,6 +16,8 @@ EXAMPLES = {
         "fit plate.xlsx --law logistic4 --priors bottom=0",
         "fit standards.csv --samples unknowns.csv",
         "fit sensors.csv --by sensor --order 3",
+        "fit growth.csv --by subject --pool",
+        "fit today.csv --prior last-year/fit.nc",
     ],
     "predict": [
         "predict standards/fit.nc -1.5 0 2e3",
@@ -117,6 +119,10 @@ def _fit(parser: ArgumentParser) -> None:
     parser.add_argument("--y", metavar="COL", help="the column of y")
     meaning = "fit a curve to each group of rows that this column labels; it may be repeated"
     parser.add_argument("--by", action="append", metavar="COL", help=meaning)
+    meaning = "with --by: the groups come from one population, whose mean curve is written too"
+    parser.add_argument("--pool", action="store_const", const=True, help=meaning)
+    meaning = "with --by: a parameter that all groups have in common; it may be repeated"
+    parser.add_argument("--share", action="append", metavar="NAME", help=meaning)
     add = parser.add_argument_group("results").add_argument
     add("--out", metavar="DIR", help="the folder to write to (default: named after FILE)")
     add("--json", action="store_true", help="print one JSON object in place of the summary")

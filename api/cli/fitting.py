@@ -3,7 +3,6 @@
 import sys
 import warnings
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +11,14 @@ import pandas as pd
 
 from bayescurve import calibration, fitting
 from bayescurve.analysis.answers.assay import Samples
-from bayescurve.analysis.dataset import SECONDS, Axis, Provenance
+from bayescurve.analysis.dataset import SECONDS, Axis
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.cli import flags, folder, large, laws, results, terminal, values
 from bayescurve.inputs.columns import axis_of
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
-from bayescurve.result import Fit, load
+from bayescurve.options import is_earlier_fit
+from bayescurve.result import load
 from bayescurve.saving import atomic, kinds
 from bayescurve.tables import Source, Table, open_source, read_table
 
@@ -34,17 +34,22 @@ def fit(args: Namespace) -> None:
         raise InputError(
             f"{flags.flag(name)} needs a single calibration, so it cannot go with --by"
         )
+    for name in () if args.by else flags.given(args, ("pool", "share")):
+        raise InputError(f"{flags.flag(name)} needs groups: name their column with --by")
+    if earlier := is_earlier_fit(args.prior):
+        args.prior = str(folder.saved_fit(args.prior))
     with open_source(args.file) as source:
-        _fit(args, source)
+        _fit(args, source, args.prior if earlier else None)
 
 
-def _fit(args: Namespace, source: Source) -> None:
+def _fit(args: Namespace, source: Source, earlier: str | None) -> None:
     request = {
         "x": args.x or (),
         "y": args.y,
         "extra": values.sigma_column(args.sigma) | values.sigma_column(args.x_sigma, "x_sigma"),
         **flags.given(args, flags.READER),
     }
+    file = calibration.provenance(args.file, source)
     in_blocks = not args.by and large.wanted(args, source)
     if args.by:
         request["labels"] = args.by
@@ -58,12 +63,12 @@ def _fit(args: Namespace, source: Source) -> None:
     out = folder.Folder(
         folder.default_folder(args.file) if args.out is None else Path(args.out),
         not args.no_report,
-        values.sources(args.file, args.points, args.covariance, args.samples),
+        values.sources(args.file, args.points, args.covariance, args.samples, earlier),
     )
     if args.by:
         from bayescurve.cli.many import fit as fit_groups
 
-        return fit_groups(args, table, keywords, points, out.path, out.inputs)
+        return fit_groups(args, table, file, keywords, points, out.path, out.inputs)
     out.check()
 
     progress = sys.stderr.isatty() and not args.no_progress
@@ -75,7 +80,7 @@ def _fit(args: Namespace, source: Source) -> None:
     else:
         result = fitting.fit(list(table.x), table.y, data=table.frame, **keywords)
         notes = table.notes
-    result = _from_file(result, calibration.provenance(args.file, table), notes)
+    result = folder.from_file(result, file, notes)
     assay = calibration.assay(result._fitted, samples, criteria)
     if progress:
         terminal.say("Checking the fit and writing the results…")
@@ -165,11 +170,6 @@ def _points(args: Namespace, axis: Axis) -> pd.DataFrame | None:
         habits = flags.given(args, ("decimal", "dates"))
         return values.listed_points(args.points, axis, args.x_transform, **habits)[0]
     return args.at and values.typed_points(args.at, axis, args.x_transform)
-
-
-def _from_file(result: Fit, file: Provenance, notes: tuple[str, ...]) -> Fit:
-    data = result._fitted.data
-    return Fit(replace(result._fitted, data=replace(data, file=file, notes=notes + data.notes)))
 
 
 def _grid(fitted: Fitted) -> Any:

@@ -1,7 +1,7 @@
 """The folder of results that `fit` writes, always as one consistent set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayescurve.analysis.answers.assay import Assay
 from bayescurve.analysis.answers.bands import COLUMNS
+from bayescurve.analysis.dataset import Provenance
 from bayescurve.result import Fit
 from bayescurve.saving import kinds, netcdf
 from bayescurve.saving.atomic import Content, check_target, why_keep, write_all
@@ -27,6 +28,13 @@ def default_folder(source: str) -> Path:
 def saved_fit(name: str) -> Path:
     """The file meant by the name of a saved fit or of its folder."""
     return Path(name, FIT) if Path(name).is_dir() else Path(name)
+
+
+def from_file(fit: Fit, file: Provenance, notes: tuple[str, ...]) -> Fit:
+    """With the file that its table came from, and the reader's notes."""
+    data = fit._fitted.data
+    data = replace(data, file=file, notes=notes + data.notes)
+    return Fit(replace(fit._fitted, data=data))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The job `fit --by`: a curve for each group of rows."""
 
-import json
 import re
 import sys
 from argparse import Namespace
@@ -11,9 +10,12 @@ from typing import Any
 
 import pandas as pd
 
+from bayescurve.analysis.answers.assay import Assay
 from bayescurve.analysis.answers.bands import COLUMNS
+from bayescurve.analysis.dataset import Provenance
 from bayescurve.analysis.text.overview import Overview, summary
 from bayescurve.cli import flags, results, terminal
+from bayescurve.cli.folder import from_file
 from bayescurve.groups.many import Fits, plan
 from bayescurve.groups.results import Points
 from bayescurve.result import Fit
@@ -48,6 +50,7 @@ _KINDS = {
 def fit(
     args: Namespace,
     table: Table,
+    file: Provenance,
     keywords: dict[str, Any],
     points: pd.DataFrame | None,
     out: Path,
@@ -67,7 +70,8 @@ def fit(
     keywords = keywords | flags.given(args, ("pool", "share"))
     planned = plan(x, table.y, by=by, data=table.frame, scheduler=args.scheduler, **keywords)
     if sys.stderr.isatty() and not args.no_progress:
-        terminal.say("Fitting the groups…")
+        compiles = planned.together and planned.job.request.engine.samples
+        terminal.say(f"Fitting the groups{' (slow on the very first run)' * bool(compiles)}…")
     fits, predictions = planned.fit(Points(points))
     assert predictions is not None
     overview = fits._overview(table.notes)
@@ -78,7 +82,7 @@ def fit(
     }
     if not args.no_report:
         contents[OVERVIEW] = fits._page(overview).encode()
-    population = fits.population if args.pool else None
+    population = from_file(fits.population, file, table.notes) if args.pool else None
     if population is not None:
         contents[POPULATION] = netcdf.to_bytes(population._fitted)
     if population is not None and not args.no_report:
@@ -108,7 +112,7 @@ def _text(overview: Overview, population: Fit | None) -> str:
 def _json(overview: Overview, fits: Fits, population: Fit | None) -> str:
     table, pooled = overview.table, {}
     if population is not None:
-        pooled["population"] = json.loads(results.describe(population, as_json=True))
+        pooled["population"] = results.facts(population, Assay(population._fitted))
         pooled["spread"] = fits.spread.to_dict("index")
     return results.as_json_line(
         x=overview.axis.names,

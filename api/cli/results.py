@@ -22,11 +22,15 @@ from bayescurve.tables import write_csv
 
 def describe(fit: Fit, assay: Assay, *, as_json: bool) -> str:
     """The summary and any samples, or the same facts for a program to read."""
+    if as_json:
+        return as_json_line(**facts(fit, assay))
+    return fit.summary() + ("" if assay.samples is None else f"\n\n{readable(assay.results)}")
+
+
+def facts(fit: Fit, assay: Assay) -> dict[str, Any]:
     data, coefficients = fit._fitted.data, fit.coefficients
     samples = None if assay.samples is None else assay.results
-    if not as_json:
-        return fit.summary() + ("" if samples is None else f"\n\n{readable(samples)}")
-    return as_json_line(
+    return dict(
         x=data.axis.names,
         y=data.y_name,
         n=fit.n,

@@ -129,3 +129,29 @@ def test_by_default_each_group_chooses_its_model_and_is_checked(capsys):
     assert short["checks"] == "prior"
     assert "Checks: 1 group failed (short): prior in 1 group." in capsys.readouterr().out
     assert "Failed checks" in Path("in/overview.html").read_text("utf-8")
+
+
+def test_pooling_writes_the_population_and_a_later_run_clears_it(capsys):
+    command = [*COMMAND, "--engine", "fast", "--draws", "50", "--json"]
+    assert main([*command, "--pool", "--share", "w0"]) == 0
+    found, population = json.loads(capsys.readouterr().out), bc.load("in/population.nc")
+    assert found["population"]["coefficients"] == population.coefficients["estimate"].tolist()
+    assert found["spread"]["w0"]["estimate"] == 0 < found["spread"]["w1"]["estimate"]
+    assert len({row["w0"][:10] for row in rows("groups.csv") if not row["error"]}) == 1
+    page = Path("in/population.html").read_text("utf-8")
+    assert all(words in page for words in ("Between the groups", "in.csv", "&lt;script&gt;"))
+    assert main([*command, "--no-report"]) == 0
+    assert not list(Path("in").glob("population.*"))
+    assert main(["fit", "in.csv", "--pool"]) == 2
+    assert "--pool needs groups" in capsys.readouterr().err
+
+
+def test_an_earlier_fit_and_a_direction_are_flags(frame, capsys):
+    for name, group in ("old", "a"), ("new", "b"):
+        frame.loc[frame.order == group, ["t", "v"]].to_csv(f"{name}.csv", index=False)
+    quick = ["--engine", "exact", "--draws", "50", "--no-report"]
+    assert main(["fit", "old.csv", "--order", "1", *quick]) == 0
+    assert main(["fit", "new.csv", "--prior", "old", "--monotone", "either", *quick]) == 0
+    assert [check.name for check in bc.load("new/fit.nc").checks[:2]] == ["earlier fit", "monotone"]
+    assert main(["fit", "new.csv", "--prior", "old", "--out", "old", *quick]) == 2
+    assert bc.load("old/fit.nc").summary().count("earlier") == 0
