@@ -12,6 +12,7 @@ import matplotlib.style
 from matplotlib import font_manager, rcsetup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from bayescurve.analysis.escaping import printable
 
@@ -86,20 +87,30 @@ def legend(ax: Axes, *, above: bool = True) -> None:
     place: dict[str, Any] = {"loc": "best"}
     if above:
         wide = ax.figure.bbox.width / ax.figure.dpi > 6
-        # A common factor of the ticks, such as 1e30, is written above the Axes too.
-        ax.yaxis.get_majorticklabels()
-        top = 1.09 if ax.yaxis.get_major_formatter().get_offset() else 1.03
-        place = {"loc": "lower left", "bbox_to_anchor": (0, top), "ncols": 3 if wide else 2}
-        place |= {"frameon": False, "borderaxespad": 0, "borderpad": 0}
+        place = over(ax) | {"ncols": 3 if wide else 2}
     ax.legend(entries.values(), entries, fontsize="small", handlelength=1.5, **place)
 
 
+def over(ax: Axes) -> dict[str, Any]:
+    """The keywords that put a legend above the Axes."""
+    # A common factor of the ticks, such as 1e30, is written there too.
+    ax.yaxis.get_majorticklabels()
+    top = 1.09 if ax.yaxis.get_major_formatter().get_offset() else 1.03
+    bare = {"frameon": False, "borderaxespad": 0, "borderpad": 0}
+    return {"loc": "lower left", "bbox_to_anchor": (0, top), **bare}
+
+
 def label(ax: Axes, x: str, y: str) -> None:
-    """Label the axes with text that is shown as it is, never read as mathtext or TeX."""
+    """Label the axes with the user's text."""
     for setter, text, width in ((ax.set_xlabel, x, 50), (ax.set_ylabel, y, 34)):
         shown = textwrap.fill(printable(text), width, max_lines=4, placeholder=" …")
-        families = tuple(matplotlib.rcParams["font.family"])
-        setter(shown, parse_math=False, usetex=False, fontfamily=_families(shown, families))
+        as_written(setter(shown))
+
+
+def as_written(text: Text) -> None:
+    """Show text as it is, in any script, and never read as mathtext or TeX."""
+    families = _families(text.get_text(), tuple(matplotlib.rcParams["font.family"]))
+    text.set(parse_math=False, usetex=False, fontfamily=families)
 
 
 @lru_cache(64)
