@@ -1,17 +1,42 @@
-"""Small figures for many curves: how a number is spread over the groups, and one group's curve."""
+"""Figures for many curves: a few together, one alone, and how a number is spread over them."""
+
+from collections.abc import Callable, Hashable
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayescurve.analysis import plots
 from bayescurve.analysis.plots import scales
+from bayescurve.analysis.plots.overlay import MOST_FITS, overlay
 from bayescurve.analysis.plots.style import BLUE, label, new_figure
 from bayescurve.analysis.review import Review
+from bayescurve.analysis.text.overview import group_name
 from bayescurve.models.arrays import Floats
+from bayescurve.models.errors import InputError
+
+type Reviews = Callable[[Hashable], Review]
 
 SMALL = (3.1, 2.2)
 FENCE = 4.0  # interquartile ranges beyond the quartiles
+
+
+def together(labels: pd.Index, review_of: Reviews, ax: Axes | None, prob: float) -> Axes:
+    """These groups with their data and bands, on `ax` or on a new pyplot figure."""
+    if not 0 < len(labels) <= MOST_FITS:
+        raise InputError(
+            f"one plot can show 1 to {MOST_FITS} groups, not {len(labels):,}: choose some with "
+            "groups=[…], or see them all in report(path)"
+        )
+    fits = [review_of(own).fitted for own in labels]
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    by = group_name(tuple(name for name in labels.names if name is not None))
+    overlay(ax, fits, [group_name(own) for own in labels], prob, by)
+    return ax
 
 
 def histogram(values: Floats, name: str, *, positive: bool = False) -> tuple[Figure, int]:

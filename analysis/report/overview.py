@@ -1,25 +1,29 @@
 """One page for many curves. Its size does not grow with their number."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
+from functools import cache
 from importlib.metadata import version
 
 import numpy as np
 
-from bayescurve.analysis.formatting import counted, rough
+from bayescurve.analysis.answers.difference import Difference
+from bayescurve.analysis.answers.pair import Pair
+from bayescurve.analysis.formatting import counted, rough, to_error
 from bayescurve.analysis.plots import groups
-from bayescurve.analysis.plots.style import styled
-from bayescurve.analysis.report import cells, page, record
+from bayescurve.analysis.plots.groups import Reviews
+from bayescurve.analysis.plots.overlay import MOST_FITS
+from bayescurve.analysis.plots.style import new_figure, styled
+from bayescurve.analysis.report import cells, comparison, page, record
 from bayescurve.analysis.report.cells import said, when
 from bayescurve.analysis.report.page import Block, Facts, Gallery, Heading, Section, Table, Text
-from bayescurve.analysis.review import Review
+from bayescurve.analysis.text.comparison import Compared
 from bayescurve.analysis.text.overview import LEAST_COMPANY, Overview, group_name, group_names
 from bayescurve.models.curves.law import Law
 
 MOST_ROWS = 50
 MOST_HISTOGRAMS = 12
 CURVES = 8  # of each kind
-
-type Reviews = Callable[[Hashable], Review]
+TOGETHER = (6.0, 4.2)  # inches
 
 
 def render(overview: Overview, review_of: Reviews) -> str:
@@ -39,17 +43,45 @@ def render(overview: Overview, review_of: Reviews) -> str:
         Text(verdict, "warning" if failed or unusual or doubtful else "good"),
         Facts([pair for pair in facts.items() if pair[1]]),
     ]
+    review_of = cache(review_of)  # each is a fit, and a group may be drawn several times
+    count = len(overview.fitted)
     with styled():
         sections = [
+            *([_together(overview, review_of)] if 1 < count <= MOST_FITS else []),
+            *([_compared(overview, review_of)] if count == 2 else []),
             _curves(overview, review_of),
             *([_failures(overview)] if failed else []),
             *([_doubtful(overview, review_of)] if doubtful else []),
-            _unusual(overview, review_of),
-            _spread(overview),
+            *([_by_group(overview)] if count <= MOST_FITS and overview.terms else []),
+            *([_unusual(overview, review_of), _spread(overview)] if count >= LEAST_COMPANY else []),
             _record(overview),
         ]
     subtitle = "Each group has a curve of its own, fitted to its rows alone."
     return page.page(overview.title, subtitle, opening, sections)
+
+
+def _together(overview: Overview, review_of: Reviews) -> Section:
+    def picture() -> list[Block]:
+        figure = new_figure(TOGETHER)
+        groups.together(overview.fitted.index, review_of, figure.add_subplot(), 0.95)
+        return [page.embed(figure, f"{overview.title}: the data, curve and band of each group")]
+
+    guide = "With 95% probability, a group's true curve lies in the band of its colour."
+    return Section("together", "All groups", guide, cells.or_why_not(picture))
+
+
+def _compared(overview: Overview, review_of: Reviews) -> Section:
+    a, b = overview.fitted.index
+    one, other = review_of(a), review_of(b)
+    difference = Difference(Pair(one.fitted, other.fitted), 0.95)
+    compared = Compared(difference, (one, other), (group_name(a), group_name(b)))
+    blocks = [
+        Text(compared.verdict()),
+        *comparison.gaps(compared),
+        *comparison.tables(compared),
+        Text(compared.notes(), "quiet"),
+    ]
+    return Section("comparison", "Comparison", comparison.BANDS, blocks)
 
 
 def _gallery(overview: Overview, review_of: Reviews, captions: dict[Hashable, str]) -> Gallery:
@@ -66,7 +98,7 @@ def _gallery(overview: Overview, review_of: Reviews, captions: dict[Hashable, st
 
 def _curves(overview: Overview, review_of: Reviews) -> Section:
     fitted = overview.fitted
-    few = len(fitted) <= CURVES
+    few = len(fitted) <= max(CURVES, MOST_FITS)
     if not few:
         usual = fitted[~fitted.index.isin(overview.unusual.index)].sort_values("noise_sd")
         middles = (np.arange(CURVES) + 0.5) / CURVES
@@ -116,9 +148,7 @@ def _doubtful(overview: Overview, review_of: Reviews) -> Section:
 def _unusual(overview: Overview, review_of: Reviews) -> Section:
     unusual = overview.unusual
     blocks: list[Block] = [Text("No group stands out.")]
-    if len(overview.fitted) < LEAST_COMPANY:
-        blocks = [Text(f"It takes {LEAST_COMPANY} fitted groups to show what is usual.")]
-    elif len(unusual):
+    if len(unusual):
         top = unusual.head(MOST_ROWS)
         rows = [[group_name(label), rough(z)] for label, z in top["z"].items()]
         caption = when(len(top) < len(unusual), f"The furthest {len(top)} of {len(unusual):,}.")
@@ -134,27 +164,14 @@ def _unusual(overview: Overview, review_of: Reviews) -> Section:
     return Section("unusual", "Unusual groups", guide, blocks)
 
 
-def _spread(overview: Overview) -> Section:
-    def histogram(name: str, title: str) -> list[Block]:
-        is_noise = name == "noise_sd"
-        values = (overview.fitted if is_noise else alike)[name].to_numpy(float)
-        figure, hidden = groups.histogram(values, title, positive=is_noise)
-        caption = when(hidden, f"Not shown: {counted(hidden, 'group')} further out.")
-        return [page.embed(figure, f"Histogram of {title} over the groups", caption)]
-
-    alike, terms, axis = overview.alike, overview.terms, overview.axis
-    overall = [histogram("noise_sd", "noise")]
-    if len(overview.orders) > 1:
-        alt = "The number of groups with each most probable order"
-        overall.append([page.embed(groups.orders(overview.orders), alt)])
-    guide = "Where a coefficient varies no more than its err, the groups do not differ in it."
-    if not terms:
-        return Section("spread", "Spread over the groups", "", [Gallery(overall)])
+def _about_terms(overview: Overview) -> str:
+    """Which groups have coefficients that mean the same, and what they mean."""
+    alike, axis = overview.alike, overview.axis
     plain = overview.model.curve.in_powers
     transform = overview.model.curve.transform
     x = f"{transform}(x)" if transform else "x"
     since = when(axis.origin, " from each group's own first date")
-    about = said(
+    return said(
         when(
             len(alike) < len(overview.fitted),
             f"Of the {counted(len(alike), 'group')} of order {overview.orders.index[0]}.",
@@ -166,11 +183,42 @@ def _spread(overview: Overview) -> Section:
         else "w0, w1, … multiply the terms of each group's own equation, in their order.",
         f"x counts {alike['x_unit'].iloc[0]}s{since}." if axis.unit else "",
     )
+
+
+def _by_group(overview: Overview) -> Section:
+    def cell(value: float, err: float) -> str:
+        return f"{to_error(value, err)} ± {rough(err)}"
+
+    terms = overview.terms
+    rows = [
+        [group_name(label), *(cell(row[name], row[f"{name}_err"]) for name in terms)]
+        for label, row in overview.alike.iterrows()
+    ]
+    guide = said("Each with its err.", _about_terms(overview))
+    return Section("coefficients", "Coefficients by group", guide, [Table(("group", *terms), rows)])
+
+
+def _spread(overview: Overview) -> Section:
+    def histogram(name: str, title: str) -> list[Block]:
+        is_noise = name == "noise_sd"
+        values = (overview.fitted if is_noise else alike)[name].to_numpy(float)
+        figure, hidden = groups.histogram(values, title, positive=is_noise)
+        caption = when(hidden, f"Not shown: {counted(hidden, 'group')} further out.")
+        return [page.embed(figure, f"Histogram of {title} over the groups", caption)]
+
+    alike, terms = overview.alike, overview.terms
+    overall = [histogram("noise_sd", "noise")]
+    if len(overview.orders) > 1:
+        alt = "The number of groups with each most probable order"
+        overall.append([page.embed(groups.orders(overview.orders), alt)])
+    guide = "Where a coefficient varies no more than its err, the groups do not differ in it."
+    if not terms:
+        return Section("spread", "Spread over the groups", "", [Gallery(overall)])
     header = ("coefficient", "median", "5% of groups below", "5% above", "median err")
     blocks: list[Block] = [
         Gallery(overall),
         Heading("Coefficients"),
-        Text(about),
+        Text(_about_terms(overview)),
         Gallery([histogram(name, name) for name in terms[:MOST_HISTOGRAMS]]),
         Table(header, [[name, *overview.spread(name)] for name in terms]),
     ]
