@@ -29,6 +29,10 @@ EXAMPLES = {
     "integral": ["integral standards/fit.nc 0 10"],
     "extrema": ["extrema peak/fit.nc"],
     "derive": ['derive decay/fit.nc "log(2)*tau"', "derive plate/fit.nc"],
+    "compare": [
+        "compare january june",
+        "compare january/fit.nc june/fit.nc --at 5 50 --out drift.html",
+    ],
     "laws": ["laws"],
     "report": ["report standards/fit.nc"],
     "lessons": ["lessons --out course", "lessons --out course --seed 1 --n 25 --noise 0.2"],
@@ -85,6 +89,7 @@ def parse(argv: Sequence[str]) -> Namespace:
     _integral(command("integral", "questions:integral", "give the area under the curve"))
     _question(command("extrema", "questions:extrema", "find the maxima and minima"))
     _derive(command("derive", "questions:derive", "give the parameters, or functions of them"))
+    _compare(command("compare", "comparison:compare", "say whether and where two fits differ"))
     command("laws", "laws:laws", "list the built-in laws with their formulas")
     _report(command("report", "fitting:report", "write the report of a saved fit"))
     _lessons(command("lessons", "lessons:lessons", "write a course, as a page and notebooks"))
@@ -173,6 +178,18 @@ def _derive(parser: ArgumentParser) -> None:
     _question(parser)
     meaning = "a formula of the parameters (default: each parameter itself)"
     parser.add_argument("formulas", nargs="*", metavar="FORMULA", help=meaning)
+
+
+def _compare(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s A B [options]"
+    add = parser.add_argument
+    add("a", metavar="A", help="a saved fit, or the folder that holds fit.nc")
+    add("b", metavar="B", help="another; differences are A - B, and ratios A / B")
+    add("--at", nargs="+", action="extend", metavar="X", help="compare the curves here too")
+    add("--prob", type=float, metavar="P", help="the probability of the intervals (default 0.95)")
+    add("--names", nargs=2, metavar="NAME", help="what to call the two (default: as their files)")
+    add("--json", action="store_true", help="print one JSON object in place of the summary")
+    add("--out", metavar="FILE", help="write a page with the figures to this HTML file")
 
 
 def _integral(parser: ArgumentParser) -> None:

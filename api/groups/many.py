@@ -187,6 +187,18 @@ class Fits(Mapping[Hashable, Fit]):
         assert predictions is not None
         return predictions
 
+    def plot(self, ax: Any = None, *, groups: Any = None, prob: float = 0.95) -> Any:
+        """Draw the data, curves and bands of all groups, or of a list of them; return the Axes."""
+        from bayescurve.analysis.plots.groups import together
+
+        if groups is not None and (isinstance(groups, str) or not np.iterable(groups)):
+            raise InputError(f"groups must be a list of labels, not {groups!r}")
+        chosen = list(self if groups is None else groups)
+        if unknown := [label for label in chosen if label not in self]:
+            raise InputError(f"there is no fitted group {unknown[0]!r}")
+        labels = self._table.index[[self._positions[label] for label in chosen]]
+        return together(labels, lambda label: self[label]._review, ax, inputs.probability(prob))
+
     def report(self, path: str | PathLike[str]) -> None:
         """Write the overview of all groups as one self-contained HTML file."""
         from bayescurve.saving import kinds
