@@ -7,7 +7,7 @@ from scipy import linalg
 
 from bayescurve.analysis.answers import parameters
 from bayescurve.analysis.answers.notation import label
-from bayescurve.analysis.answers.pair import Pair, input_order, paired, time_map
+from bayescurve.analysis.answers.pair import Pair, input_order, time_map
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.formatting import listed
 from bayescurve.models.arrays import Floats
@@ -58,10 +58,11 @@ def _none(reason: str) -> Alike:
     return Alike(notes=(f"The fits' own parameters are not compared, as {reason}.",))
 
 
-def _free(a: dict[str, Floats], b: dict[str, Floats]) -> Drawn:
-    """The names that both have, but for any that is fixed in both."""
-    common = [name for name in a if name in b]
-    return {name: paired(a[name], b[name]) for name in common if np.ptp(a[name]) or np.ptp(b[name])}
+def _free(pair: Pair, a: dict[str, Floats], b: dict[str, Floats]) -> Drawn:
+    """The names that both have, but for any that is fixed in both, or that they share."""
+    shared = pair.a.pooled.shared if pair.a.pooled and pair.is_joint else ()
+    common = [name for name in a if name in b and name not in shared]
+    return {n: pair.paired(a[n], b[n]) for n in common if np.ptp(a[n]) or np.ptp(b[n])}
 
 
 def _of_laws(pair: Pair, law: Law, other: Law) -> Alike:
@@ -75,7 +76,7 @@ def _of_laws(pair: Pair, law: Law, other: Law) -> Alike:
             )
         factor = time_map(two, one)[1]
         drawn |= {name: drawn[name] * factor**power for name, power in powers.items()}
-    draws = _free(_with_quoted(parameters.draws(pair.a), law), _with_quoted(drawn, other))
+    draws = _free(pair, _with_quoted(parameters.draws(pair.a), law), _with_quoted(drawn, other))
     if not draws:
         return _none("the laws have no free parameter of the same name")
     notes = []
@@ -154,7 +155,7 @@ def _of_terms(pair: Pair) -> Alike:
         )
     if scales := [f"{s}({v})" for s, v in ((a.y_scale, "y"), (a.curve.transform, "x")) if s]:
         notes.append(f"The coefficients are in terms of {listed(scales)}.")
-    draws = _free(dict(zip(names, own, strict=True)), dict(zip(names, other, strict=True)))
+    draws = _free(pair, dict(zip(names, own, strict=True)), dict(zip(names, other, strict=True)))
     return Alike(draws, dict(zip(names, meanings, strict=True)), tuple(notes))
 
 

@@ -1,4 +1,4 @@
-"""Two fits on one x axis, and independent draws of both."""
+"""Two fits on one x axis, and paired draws of both."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -48,22 +48,6 @@ def input_order(source: Axis, target: Axis) -> list[int]:
     if sorted(source.names) == sorted(set(target.names)):
         return [source.names.index(name) for name in target.names]
     return list(range(len(source.names)))
-
-
-def paired(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    """(…, EVEN_DRAWS) independent pairs, from the (…, S) draws of each fit.
-
-    Two fits with one seed make the same errors in the same draws, which would cancel in a
-    difference. So draw i of a meets draw j of b, and j meets i, in couples chosen at random.
-    Swapping the fits then changes nothing but the sign.
-    """
-    own, partner = np.arange(EVEN_DRAWS), np.empty(EVEN_DRAWS, np.intp)
-    couples = np.random.default_rng(0).permutation(own).reshape(-1, 2)
-    partner[couples] = couples[:, ::-1]
-    return (
-        np.take(a, own * a.shape[-1] // EVEN_DRAWS, axis=-1),
-        np.take(b, partner * b.shape[-1] // EVEN_DRAWS, axis=-1),
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,6 +135,29 @@ class Pair:
         plain = [own.data.y for own in (self.a, self.b) if own.y_scale is None]
         return float(max((np.abs(y).max() for y in plain), default=0.0))
 
+    @cached_property
+    def is_joint(self) -> bool:
+        """Whether both are curves of one pooled fit, whose draws of the noise they then share."""
+        if self.a.pooled is None or self.b.pooled is None:
+            return False
+        return np.array_equal(self.a.solution.leading.variance, self.b.solution.leading.variance)
+
+    def paired(self, a: Floats, b: Floats) -> tuple[Floats, Floats]:
+        """(…, EVEN_DRAWS) pairs from the (…, S) draws of each fit; those of one fit stay in step.
+
+        Two fits with one seed make the same errors in the same draws, which would cancel in a
+        difference. So draw i of a meets draw j of b, and j meets i, in couples chosen at random.
+        Swapping the fits then changes nothing but the sign.
+        """
+        own, partner = np.tile(np.arange(EVEN_DRAWS), (2, 1))
+        if not self.is_joint:
+            couples = np.random.default_rng(0).permutation(own).reshape(-1, 2)
+            partner[couples] = couples[:, ::-1]
+        return (
+            np.take(a, own * a.shape[-1] // EVEN_DRAWS, axis=-1),
+            np.take(b, partner * b.shape[-1] // EVEN_DRAWS, axis=-1),
+        )
+
     def draws(self, x: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
         """For each block of the points, (n, EVEN_DRAWS) draws of both curves in the units of y."""
         for start in range(0, len(x), BLOCK):
@@ -159,7 +166,7 @@ class Pair:
                 fitted.y_transform.inverse(curves.curve(at).loc).clip(-HUGE, HUGE)
                 for (fitted, at), curves in zip(self.sides(x[block]), self._curves, strict=True)
             )
-            a, b = paired(a, b)
+            a, b = self.paired(a, b)
             # At a point that both curves must pass through, rounding is all that could differ.
             same = np.abs(a - b) <= ROUNDING * (np.abs(a) + self._largest)
             yield block, a, np.where(same.all(axis=1, keepdims=True), a, b)

@@ -134,7 +134,7 @@ def _crowded_at_zero(case: Case) -> Check | None:
     curve, is_date = model.curve, fitted.data.axis.origin is not None
     if curve.transform or curve.cycle or curve.theta or model.prior.powers or x.ndim > 1 or is_date:
         return None
-    if fitted.has_open_curve or x.min() != 0 or np.median(np.unique(x)) > 0.05 * x.max():
+    if fitted.has_open_curve or x.min() != 0 or np.median(np.unique(x)) >= 0.05 * x.max():
         return None
     plain, logged = (
         case.refit(replace(model, curve=replace(curve, transform=g)), rows[x > 0])

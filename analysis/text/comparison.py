@@ -140,7 +140,7 @@ class Compared:
             for name, review in zip(self.names, self.reviews, strict=True)
             if (failed := [check.name for check in review.checks if not check.passed])
         ]
-        if pair.shares_rows:
+        if pair.shares_rows and not pair.is_joint:
             said.append(
                 "The fits rest on the same rows, but are compared as if independent: the "
                 "intervals are too wide."

@@ -185,3 +185,8 @@ def test_a_sound_far_out_row_is_no_outlier():
     x = np.append(rng.random(1000), 30)
     fit = bc.fit(x, 1 + x - 0.3 * x**2 + rng.normal(0, 0.1, 1001), engine="exact")
     assert not fit.residuals.outlier.any()
+
+
+def test_readings_that_are_all_at_zero_have_checks_too():
+    y = np.random.default_rng(0).normal(size=20)
+    assert all(check.passed for check in bc.fit(0 * y, y, order=0, engine="exact").checks)

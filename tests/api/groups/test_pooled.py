@@ -88,6 +88,10 @@ def test_a_shared_slope_is_the_analysis_of_covariance():
     assert fits.table["w1"][0] == pytest.approx(w[3], abs=0.1 * err)
     assert fits.table["w1_err"][0] == pytest.approx(err, rel=0.1)
     assert_allclose(fits.predict([1000.0])["estimate"], w[:3], atol=0.05)
+    # The doubt about the slope is common to both, so it leaves their difference.
+    gap = bc.compare(fits[0], fits[1])
+    assert_allclose(gap.curve([1000, 1009])["err"], np.sqrt(rss / 26 * 2 / 10), rtol=0.1)
+    assert "w1" not in gap.parameters.index
     with pytest.raises(bc.InputError, match="pool=True"):
         _ = fits.population
 

@@ -57,6 +57,7 @@ FITS = {
     "skewed": {"engine": "fast", "order": 3, "noise": "skewed"},
     "law": {"engine": "fast", "law": "a*sin(k*x) + c", "priors": {"k": (0.5, 2)}},
     "law-robust": {"engine": "fast", "law": "gaussian", "noise": "robust"},
+    "monotone": {"order": 5, "monotone": True, "y": Y + X},
     "dates": {"x": DATES, "order": 3},
     "durations": {"x": DATES - DATES[0], "order": 3},
     "labels": {"y": pd.Series(np.append(np.nan, Y[1:]), list(map(str, range(24)))), "order": 3},
@@ -65,8 +66,20 @@ FITS = {
 
 def fits(names):
     usual = {"x": X, "y": Y, "engine": "exact", "draws": 20, "chains": 2}
-    for name in names or [*FITS, "stream"]:
-        yield name, _streamed() if name == "stream" else bc.fit(**usual | FITS[name])
+    others = {
+        "stream": _streamed,
+        "earlier": lambda: bc.fit(**usual, prior=bc.fit(**usual | {"y": Y + 0.01, "order": 3})),
+        "population": lambda: _pooled(order=3).population,
+        "new-group": lambda: _pooled(law="a*sin(k*x) + c", share="k").new_group,
+        "group": lambda: _pooled(order=3)[1],
+    }
+    for name in names or [*FITS, *others]:
+        yield name, others[name]() if name in others else bc.fit(**usual | FITS[name])
+
+
+def _pooled(**options):
+    y = np.c_[Y, 1.2 * Y[::-1], 0.9 * Y + 0.3]
+    return bc.fit_many(X, y, pool=True, engine="fast", draws=20, chains=2, **options)
 
 
 def _streamed():
