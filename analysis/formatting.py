@@ -1,6 +1,6 @@
 """Numbers, places and rows as they are written in sentences and tables."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -70,6 +70,18 @@ def rows_at(data: Dataset, positions: Ints, most: int = 5) -> str:
         if own.any()
     ]
     return ", and ".join(parts)
+
+
+def group_name(label: Hashable) -> str:
+    """A label as text."""
+    if isinstance(label, tuple):
+        return ", ".join(map(group_name, label))
+    return "(no label)" if pd.isna(label) else printable(str(label))
+
+
+def group_names(labels: pd.Index, most: int = 5) -> str:
+    """Such as "a, b and 5 more"."""
+    return listed([group_name(label) for label in labels[:most]], len(labels))
 
 
 def place(axis: Axis, x: Floats | float, width: Floats | float) -> str:

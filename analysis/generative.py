@@ -24,7 +24,7 @@ def leading_model(fitted: Fitted) -> Any:
         return fitted.model.to_pymc(fitted.rows, guide)
     if pooled.joint is None:
         raise InputError("a group of a pooled fit has no model of its own: see Fits.model")
+    from bayescurve.models.pooling.pymc_model import build
     from bayescurve.models.pooling.settling import GroupedRows
-    from bayescurve.models.pymc.pooled import build
 
     return build(pooled.joint, GroupedRows(fitted.rows, pooled.starts), guide)

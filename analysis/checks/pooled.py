@@ -9,8 +9,7 @@ from scipy import special
 from bayescurve.analysis.assumptions import FALSE_ALARM, Assumption
 from bayescurve.analysis.checks.case import Case
 from bayescurve.analysis.checks.sampler import convergence
-from bayescurve.analysis.formatting import rough
-from bayescurve.analysis.text.overview import group_names
+from bayescurve.analysis.formatting import group_names, rough
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.spelling import option
 

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayescurve.analysis import plots
+from bayescurve.analysis.formatting import group_name
 from bayescurve.analysis.plots import scales
 from bayescurve.analysis.plots.overlay import MOST_FITS, overlay
 from bayescurve.analysis.plots.style import BLUE, label, new_figure
 from bayescurve.analysis.review import Review
-from bayescurve.analysis.text.overview import group_name
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
 

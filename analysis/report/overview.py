@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescurve.analysis.answers.difference import Difference
 from bayescurve.analysis.answers.pair import Pair
-from bayescurve.analysis.formatting import counted, rough, to_error
+from bayescurve.analysis.formatting import counted, group_name, group_names, rough, to_error
 from bayescurve.analysis.plots import groups
 from bayescurve.analysis.plots.groups import Reviews
 from bayescurve.analysis.plots.overlay import MOST_FITS
@@ -17,7 +17,7 @@ from bayescurve.analysis.report import cells, comparison, page, record
 from bayescurve.analysis.report.cells import said, when
 from bayescurve.analysis.report.page import Block, Facts, Gallery, Heading, Section, Table, Text
 from bayescurve.analysis.text.comparison import Compared
-from bayescurve.analysis.text.overview import LEAST_COMPANY, Overview, group_name, group_names
+from bayescurve.analysis.text.overview import LEAST_COMPANY, Overview
 from bayescurve.models.curves.law import Law
 
 MOST_ROWS = 50

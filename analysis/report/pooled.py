@@ -4,11 +4,10 @@ import numpy as np
 
 from bayescurve.analysis import members
 from bayescurve.analysis.answers import bands
-from bayescurve.analysis.formatting import place, rough, to_error
+from bayescurve.analysis.formatting import group_names, place, rough, to_error
 from bayescurve.analysis.report.cells import INTERVAL, interval
 from bayescurve.analysis.report.page import Section, Table, beside
 from bayescurve.analysis.review import Review
-from bayescurve.analysis.text.overview import group_names
 
 POINTS, MOST_NAMED = 6, 30
 

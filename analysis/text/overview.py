@@ -1,6 +1,6 @@
 """Many fitted curves seen together: what is usual among them, which are not, and what failed."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ from scipy import special
 
 from bayescurve.analysis.dataset import Axis
 from bayescurve.analysis.escaping import printable
-from bayescurve.analysis.formatting import counted, listed, rough, to_error
+from bayescurve.analysis.formatting import counted, group_name, group_names, listed, rough, to_error
 from bayescurve.models.curves.law import Law
 from bayescurve.models.model import Model
 
@@ -205,18 +205,6 @@ def _distance(values: pd.Series, own: pd.Series) -> pd.Series:
     # The spread of few groups is itself uncertain.
     spread = offset.median() / special.ndtri(0.75) * (1 + 8 / len(values))
     return np.minimum(offset / spread, own)
-
-
-def group_name(label: Hashable) -> str:
-    """A label as text."""
-    if isinstance(label, tuple):
-        return ", ".join(map(group_name, label))
-    return "(no label)" if pd.isna(label) else printable(str(label))
-
-
-def group_names(labels: pd.Index, most: int = SHOWN) -> str:
-    """Such as "a, b and 5 more"."""
-    return listed([group_name(label) for label in labels[:most]], len(labels))
 
 
 def summary(overview: Overview) -> str:

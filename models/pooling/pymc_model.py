@@ -1,6 +1,6 @@
 """A hierarchy as an ordinary PyMC model, whose variables are the coordinates of its `Layout`.
 
-It is written for reading and as the oracle of the sampler in `models.pooling`. Its groups are
+It is written for reading and as the oracle of the sampler's `target`. Its groups are
 centred, which suits plain `pm.sample` where each group's own rows fix its curve well.
 """
 
