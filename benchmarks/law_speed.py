@@ -8,6 +8,7 @@ import sys
 import time
 import warnings
 
+import joblib
 import lmfit
 import numpy as np
 from law_cases import CASES
@@ -61,13 +62,14 @@ def many(count=1000):
     x = np.repeat(case.design(ROWS // 2), 2)
     ec50, slope = 10 ** rng.uniform(-7.5, -5.5, count), rng.uniform(0.7, 2, count)
     y = case.function(x[:, None], 5, 100, ec50, slope) + rng.normal(0, case.noise, (ROWS, count))
-    bc.fit_many(x, y[:, :5], **GAUSSIAN)
-    ours, table = timed(lambda: bc.fit_many(x, y, **GAUSSIAN).table)
+    bc.fit_many(x, y[:, :5], law="logistic4")[0].summary()
+    with joblib.parallel_config("sequential"):  # the time of other processes would go uncounted
+        ours, table = timed(lambda: bc.fit_many(x, y, law="logistic4").table)
+    gaussian = timed(lambda: bc.fit_many(x, y, **GAUSSIAN).table)[0]
     theirs = timed(lambda: [by_lmfit("logistic4", x, own) for own in y.T])[0]
     covered = np.mean((table["ec50_lower"] < ec50) & (ec50 < table["ec50_upper"]))
-    print(f"{count} curves: {ours:.2f} s; lmfit's guess and fit {theirs:.2f} s")
-    each = timed(lambda: bc.fit_many(x, y[:, :30], law="logistic4").table)[0] / 30
-    print(f"With the noise chosen, and checks: {each:.2f} s a curve")
+    print(f"{count} curves: {ours:.2f} s, or {gaussian:.2f} s with Gaussian noise", end="; ")
+    print(f"lmfit's guess and fit {theirs:.2f} s")
     print(f"The intervals of the EC50 cover {covered:.1%}")
 
 

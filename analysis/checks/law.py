@@ -5,6 +5,7 @@ from scipy import special
 
 from bayescurve.analysis.answers import parameters
 from bayescurve.analysis.checks.case import FALSE_ALARM, SAMPLE, Case, Check
+from bayescurve.analysis.checks.curve import fixed_point
 from bayescurve.analysis.checks.sampler import LEAST_ESS
 from bayescurve.analysis.formatting import listed, percent, rough, to_error
 from bayescurve.analysis.validation import departure
@@ -20,6 +21,7 @@ from bayescurve.models.spelling import option
 
 LAW_ALARM = 0.02  # the chance that a right law fails: a wrong one is the costlier fault to miss
 FOLLOWS = 0.9  # the rank correlation at which a linear parameter goes wherever an open θ goes
+TRUE_X_STEPS = 4  # of Gauss–Newton
 REAL_WEIGHT = 0.05  # of a second mode
 
 
@@ -31,6 +33,27 @@ def _law(case: Case) -> Law:
 def _rows(case: Case) -> Ints:
     """Outliers too: they may be just where the law fails."""
     return case.fitted.some_rows(SAMPLE)
+
+
+def _x(case: Case) -> Floats:
+    """Of those rows. With errors, the likeliest true x: the measured one goes with the residual."""
+    fitted, rows = case.fitted, _rows(case)
+    x = measured = fitted.data.x[rows]
+    if fitted.rows.x_sigma is None:
+        return x
+    ratio = (fitted.rows.x_sigma / case.scores.noise)[rows] ** 2
+    for _ in range(TRUE_X_STEPS):
+        slope = _slope(case, x)
+        miss = (
+            fitted.y[rows] - fitted.solution.mode.point.curve(x).loc[:, 0] - slope * (measured - x)
+        )
+        x = measured + ratio * slope * miss / (1 + ratio * slope**2)
+        x = np.abs(x) if _law(case).needs_positive_x else x
+    return x
+
+
+def _slope(case: Case, x: Floats) -> Floats:
+    return np.asarray(case.fitted.solution.mode.point.slope(x).loc[:, 0])
 
 
 def approximation(case: Case) -> Check | None:
@@ -55,27 +78,32 @@ def _profile(case: Case, law: Law) -> tuple[Profile, Floats]:
     if noise.tails.heavy:
         squares = ((fitted.y - case.scores.curve) / sigma) ** 2
         sigma = sigma / np.sqrt(noise.tails.weights(squares, fitted.solution.leading.typical[1]))
+    x, y = _x(case), fitted.y[rows]
+    if fitted.rows.x_sigma is not None:  # the law is taken as straight from the true x to the read
+        slope, sigma = _slope(case, x), sigma.copy()
+        y = y - slope * (fitted.data.x[rows] - x)
+        sigma[rows] = np.hypot(sigma[rows], slope * fitted.rows.x_sigma[rows])
     if fitted.rows.has_covariance:
         sigma = noise_covariance(fitted, sigma, case.scores.variance)[:, rows]
     known = None if noise.learns_size else 1.0
-    profile = Profile.of(law.form, priors, fitted.data.x[rows], fitted.y[rows], sigma[rows], known)  # type: ignore[arg-type]
+    profile = Profile.of(law.form, priors, x, y, sigma[rows], known)  # type: ignore[arg-type]
     mode = standardised(profile.parameters, dict(zip(law.form.theta, law.likeliest, strict=True)))
     return profile, np.array(mode, float)
 
 
-def _linearised(case: Case, columns: Floats) -> tuple[Floats, Floats, Floats]:
-    """Whitened: the (N,) residuals at the mode, the (N, P) derivatives there, and more columns."""
+def _linearised(case: Case, *more: Floats) -> list[Floats]:
+    """Whitened and (·, N): the residuals at the mode, two orders of derivatives, and any `more`."""
     fitted, law, rows = case.fitted, _law(case), _rows(case)
-    x, y = fitted.data.x[rows], fitted.y[rows]
+    x, y = _x(case), fitted.y[rows]
     best = parameters.named(fitted, fitted.solution.mode.point)
-    slopes = law.form.jacobian(x, best)
-    table = np.column_stack([y - law.form.heights(x, best), slopes, columns]).T
-    table = _profile(case, law)[0].take(0).whitened(table)
+    profile, bends = _profile(case, law)[0].take(0), departure.second_derivatives(law.form, x, best)
+    parts = [law.form.heights(x, best)[None], law.form.jacobian(x, best).T, bends, *more]
+    table = profile.whitened(np.vstack(parts))
+    table[0] = profile.y - table[0]
     if (correlation := fitted.model.noise.correlation) is not None:
         by_x, values = along_x(x, y), fitted.solution.leading.typical[1]
         table = innovations(table[:, by_x], *correlation.memory(np.diff(x[by_x]), values, np))
-    split = 1 + slopes.shape[1]
-    return table[0], table[1:split].T, table[split:].T
+    return np.split(table, np.cumsum([len(part) for part in parts[:-1]]))
 
 
 def follows_law(case: Case) -> Check | None:
@@ -83,9 +111,10 @@ def follows_law(case: Case) -> Check | None:
     fitted = case.fitted
     if case.noise_free:
         return Check("law", True, "The law follows the data to within rounding error.")
-    columns, roots = departure.smooth_columns(fitted.data.x[_rows(case)])
-    residual, slopes, columns = _linearised(case, columns)
-    if (chance := departure.chance(residual, slopes, columns, roots)) is None:
+    columns, roots = departure.smooth_columns(_x(case))
+    residual, slopes, bends, columns = _linearised(case, columns)
+    chance = departure.chance(residual, slopes[None], bends[None], columns[None], roots).item()
+    if np.isnan(chance):
         return None
     found = "p < 0.001" if chance < 0.001 else f"p = {rough(chance)}"
     if chance > LAW_ALARM:
@@ -106,8 +135,8 @@ def given_priors(case: Case) -> Check | None:
     given = [own.name for own in law.priors() if own.meaning]
     if not given or case.noise_free:
         return None
-    residual, slopes, _ = _linearised(case, np.zeros((len(_rows(case)), 0)))
-    slopes = slopes / (np.linalg.norm(slopes, axis=0) + 1e-300)
+    (residual,), slopes, _ = _linearised(case)
+    slopes = slopes.T / (np.linalg.norm(slopes, axis=1) + 1e-300)
     rest = np.sum((residual - slopes @ np.linalg.lstsq(slopes, residual)[0]) ** 2)
     if (spare := len(residual) - slopes.shape[1]) < 1:
         return None
@@ -205,4 +234,4 @@ def modes(case: Case) -> Check | None:
     )
 
 
-CHECKS = approximation, given_priors, follows_law, determined, origin, modes
+CHECKS = approximation, given_priors, fixed_point, follows_law, determined, origin, modes

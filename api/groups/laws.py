@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayescurve.analysis.answers import bands, parameters
 from bayescurve.analysis.fitted import gap, outside, pooled_sigma
+from bayescurve.analysis.text.overview import PASSED
 from bayescurve.groups.batching import Block
 from bayescurve.models.arrays import Floats
 from bayescurve.models.engines.laws import batch
@@ -20,8 +21,11 @@ from bayescurve.models.transforms import TRANSFORMS
 from bayescurve.request import Request
 
 
-def solved(block: Block, asked: Request) -> Iterator[tuple[Block, batch.Batch]]:
-    """Each part of the block that has one model, with its draws."""
+def solved(block: Block, asked: Request) -> Iterator[tuple[Block, batch.Batch, dict[str, Any]]]:
+    """Each part of the block that has one model, with its draws and any column of checks.
+
+    Where the data choose the noise, a group is left out unless its noise and checks are clear.
+    """
     assert asked.law is not None
     rows, rng = block.rows.transformed(asked.y_scale), asked.engine.rng(5)
     by_x = np.argsort(rows.x, axis=1, kind="stable")
@@ -33,8 +37,21 @@ def solved(block: Block, asked: Request) -> Iterator[tuple[Block, batch.Batch]]:
         alike = Rows(shared, y[own], None if rows.sigma is None else sd[own], None, jacobian)
         curve = replace(asked.model.curve, lower=shared[0], upper=shared[-1])
         for found in batch.solve(asked.law, replace(asked.model, curve=curve), alike, rng):
+            checks: dict[str, Any] = {}
+            if len(found.curves) and asked.open_noise:
+                found, checks["checks"] = _checked(found, alike)
             if len(found.curves):
-                yield block.take(own[found.curves]), found
+                yield block.take(own[found.curves]), found, checks
+
+
+def _checked(found: batch.Batch, rows: Rows) -> tuple[batch.Batch, Any]:
+    """The curves that need no fit of their own, and the checks that each fails."""
+    from bayescurve.analysis.checks.law_batch import BatchCase
+
+    sigma = None if rows.sigma is None else rows.sigma[found.curves]
+    clear, failed = BatchCase(found, Rows(rows.x, rows.y[found.curves], sigma)).judged()
+    flags = np.transpose(list(failed.values()))[clear]
+    return found.take(clear), [", ".join(compress(failed, own)) or PASSED for own in flags]
 
 
 def numbers(block: Block, found: batch.Batch, y_scale: str | None) -> dict[str, Any]:

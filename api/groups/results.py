@@ -1,7 +1,7 @@
 """Fit some groups and tabulate them: together where that is possible, and otherwise one by one."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from traceback import walk_tb
@@ -61,18 +61,21 @@ class Results:
 
 
 type Piece = tuple[pd.DataFrame, pd.DataFrame | None]  # both indexed by the group's position
+type Singly = Callable[[Groups, list[int], Job], Iterable[Piece]]
 
 
-def tabulate(groups: Groups, job: Job) -> Results:
-    """Every group gets its row, if only to say why it failed."""
+def tabulate(groups: Groups, job: Job, singly: Singly | None = None) -> Results:
+    """Every group gets its row, if only to say why it failed.
+
+    `singly` may share out the groups that no batch has taken.
+    """
     solved = spread(lambda block: list(_together(block, job)), list(blocks(groups, job.request)))
     pieces = list(chain.from_iterable(solved))
     left = np.ones(len(groups), bool)
     for table, _ in pieces:
         left[table.index] = False
-    if left.any():
-        with spelled(job.spelling):
-            pieces.append(_one_by_one(groups, np.flatnonzero(left).tolist(), job))
+    if positions := np.flatnonzero(left).tolist():
+        pieces += singly(groups, positions, job) if singly else [one_by_one(groups, positions, job)]
     table = pd.concat([table for table, _ in pieces]).sort_index()
     table["left_out"] = np.diff(groups.starts) - table["n"]
     predictions = stack([own for _, own in pieces])
@@ -80,6 +83,11 @@ def tabulate(groups: Groups, job: Job) -> Results:
         predictions = predictions.sort_index(kind="stable")
         predictions.index = groups.labels.take(predictions.index)
     return Results(table.set_axis(groups.labels), predictions)
+
+
+def is_checked(asked: Request) -> bool:
+    """Whether the table has checks, so that any number of groups may need fits of their own."""
+    return asked.open_noise or not is_batched(asked)
 
 
 def stack(frames: list[pd.DataFrame | None]) -> pd.DataFrame | None:
@@ -104,8 +112,8 @@ def _law_batches(whole: Block, job: Job) -> Iterator[Piece]:
     from bayescurve.groups import laws
 
     scale, points = job.request.y_scale, job.points
-    for block, found in laws.solved(whole, job.request):
-        numbers = {"n": block.rows.n} | laws.numbers(block, found, scale) | _ranges(block)
+    for block, found, checks in laws.solved(whole, job.request):
+        numbers = {"n": block.rows.n} | laws.numbers(block, found, scale) | checks | _ranges(block)
         table, curve = pd.DataFrame(numbers, block.groups), found.model.curve
         if points is None:
             yield table, None
@@ -164,14 +172,20 @@ def _bands(
     return pd.DataFrame(columns, block.groups.repeat(at.shape[1]))
 
 
-def _one_by_one(groups: Groups, positions: list[int], job: Job) -> Piece:
+def one_by_one(groups: Groups, positions: list[int], job: Job, first: int = 0) -> Piece:
+    """A fit for each of these groups, of which `groups` holds those from the position `first`."""
+    with spelled(job.spelling):
+        return _one_by_one(groups, positions, job, first)
+
+
+def _one_by_one(groups: Groups, positions: list[int], job: Job, first: int) -> Piece:
     rows: list[dict[str, Any]] = []
     predictions: list[pd.DataFrame | None] = []
     unlabelled = groups.unlabelled
     for g in positions:
         try:
-            arguments = groups.arguments(g)
-            if unlabelled[g]:
+            arguments = groups.arguments(g - first)
+            if unlabelled[g - first]:
                 labels = arguments["y"].index
                 raise InputError(
                     f"the group's label is missing in {counted(len(labels), 'row')} "
@@ -192,14 +206,20 @@ def _one_by_one(groups: Groups, positions: list[int], job: Job) -> Piece:
 
 def _row(result: Fit, asked: Request) -> dict[str, Any]:
     fitted, (lower, upper) = result._fitted, result.x_range
-    coefficients = result._review.best.coefficients[:, :2]
+    coefficients, has_checks = result._review.best.coefficients[:, :2], is_checked(asked)
     if fitted.law or (fitted.has_open_curve and not fitted.curve.in_powers):
         coefficients = coefficients[:0]  # they would not mean what those of other groups do
     row = {"n": result.n} | batches.numbers(fitted.solution, result.noise_sd, coefficients)
     if fitted.law is not None:
         from bayescurve.analysis.checks.law import open_parameters
 
-        row["undetermined"] = " ".join(open_parameters(result._review.case) or ())
+        # Where the checks are run, one that passes has been through the parameters already.
+        is_sound = has_checks and all(
+            own.passed for own in result.checks if own.name == "parameters"
+        )
+        row["undetermined"] = (
+            "" if is_sound else " ".join(open_parameters(result._review.case) or ())
+        )
         row |= parameters.as_columns(fitted.law.names, result._review.best.coefficients)
     if fitted.single_input:
         row |= {"x_min": lower, "x_max": upper}
@@ -210,7 +230,7 @@ def _row(result: Fit, asked: Request) -> dict[str, Any]:
     row |= {name: value for name, value in time.items() if value is not None}
     if fitted.has_open_curve:
         row |= {"curve": fitted.curve.words, "equation": result.equation()}
-    if not is_batched(asked):
+    if has_checks:
         row["checks"] = (
             ", ".join(check.name for check in result.checks if not check.passed) or PASSED
         )

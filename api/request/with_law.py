@@ -1,19 +1,25 @@
 """A law in place of the curve and the prior, and what cannot go with one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from bayescurve.analysis.dataset import Dataset
-from bayescurve.inputs.domain import require_domain
+from bayescurve.inputs import anchor
 from bayescurve.models.curves.curve import spanning
 from bayescurve.models.curves.law import Law
 from bayescurve.models.errors import InputError
+from bayescurve.models.laws import rewriting
 from bayescurve.models.model import Model
 from bayescurve.models.noise.noise import Noise
 from bayescurve.models.optima.optimum import Asked
 from bayescurve.models.priors.zellner import Zellner
 from bayescurve.models.spelling import option
+from bayescurve.models.transforms import TRANSFORMS
 from bayescurve.options import OPTIONS
+from bayescurve.request.curve import require_domains
 from bayescurve.request.law import asked_law
 from bayescurve.request.noise import known_variance, with_asked_noise
 from bayescurve.request.record import recorded
@@ -24,9 +30,6 @@ EXCLUDED = dict.fromkeys(("order", "max_order", "basis", "powers"), "the law is 
     "prior": "give the parameters their own priors",
     "alpha": "give the parameters their own priors",
     "period": "write the period into the formula",
-    "through": "fix a parameter, or write the point into the formula",
-    "x_transform": "write the transform into the formula",
-    "x_sigma": "errors in x need the polynomial basis",
 }
 # Names that a fit's draws, or the table of many fits, have for things of their own.
 RESERVED = {"t", "curve", "mode", "chain", "draw", "obs", "at", "input", "covariance", "noise_sd"}
@@ -40,11 +43,13 @@ def law_model(data: Dataset, given: Mapping[str, Any]) -> tuple[Asked, Model, di
         if value is not default and not (isinstance(value, str) and value == default):
             raise InputError(f"{law} cannot go with {option(name)}: {remedy}")
     asked = asked_law(given["law"], given["priors"], given["start"], data.axis)
+    asked, through = _rewritten(asked, data, given)
     statement = asked.statement
-    require_domain(data.y, given["y_transform"], data.y_name, data.rows)
     rows = data.numbers.transformed(given["y_transform"])
-    curve = Law(*spanning(data.x), 0, None, *vars(statement).values())
-    model = Model(curve, Zellner(averaged=False), Noise(known_variance(data, given)))
+    text, inputs, names, fixed, substitutions = vars(statement).values()
+    lower, upper = spanning(data.x, through)
+    curve = Law(lower, upper, 0, None, text, inputs, names, fixed, substitutions=substitutions)
+    model = Model(curve, Zellner(False, through), Noise(known_variance(data, given)))
     model = with_asked_noise(model, rows, given)
     taken = (RESERVED | {own.name for own in model.noise.parameters()}) & set(statement.parameters)
     refuse(
@@ -53,10 +58,6 @@ def law_model(data: Dataset, given: Mapping[str, Any]) -> tuple[Asked, Model, di
             f"{law} cannot go with both a covariance matrix and {option('sigma_mode', 'extra')}": (
                 rows.has_covariance and model.noise.parameters()
             ),
-            "a y of 0 with a sigma has no finite sigma after the sqrt transform": (
-                given["y_transform"] == "sqrt" and data.sigma is not None and not data.y.all()
-            ),
-            "every x is the same, so the data show no curve": (data.x == data.x[0]).all(),
             f"the fit has a {min(taken, default='')} of its own: rename that parameter": taken,
         }
     )
@@ -65,3 +66,16 @@ def law_model(data: Dataset, given: Mapping[str, Any]) -> tuple[Asked, Model, di
     record = recorded(model, data, given, None) | dict.fromkeys(EXCLUDED)
     record |= {"law": statement.text, "priors": priors or None, "start": dict(asked.start) or None}
     return asked, model, record
+
+
+def _rewritten(asked: Asked, data: Dataset, given: Mapping[str, Any]) -> tuple[Asked, Any]:
+    """The law with `x_transform` and `through` in its formula; and that point, as it is fitted."""
+    transform, through = given["x_transform"], anchor(given["through"], data.axis)
+    require_domains(data, given, through, None)
+    if transform is not None:
+        asked = replace(asked, statement=rewriting.transformed(asked.statement, transform))
+    if through is not None:
+        through = through[0], float(TRANSFORMS[given["y_transform"]].forward(np.array(through[1])))
+        asked = replace(asked, statement=rewriting.through(asked.form, *through))
+    start = {name: own for name, own in asked.start.items() if name in asked.statement.parameters}
+    return replace(asked, start=start), through

@@ -92,7 +92,6 @@ def needs_all_rows(keywords: Mapping[str, Any]) -> str | None:
     basis = curve_kind(keywords.get("basis") or "polynomial")
     needs = {
         option("basis", basis.name): basis.priors is not Curve.priors,
-        option("law"): keywords.get("law") is not None,
         option("x_sigma"): keywords.get("x_sigma") is not None,
         option("sigma_mode", "extra"): keywords.get("sigma_mode") == "extra",
     }

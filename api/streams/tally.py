@@ -17,6 +17,9 @@ from bayescurve.inputs import misplaced, points, usable_rows
 from bayescurve.inputs.columns import as_times, axis_of, refuse
 from bayescurve.models.arrays import Flags, Floats
 from bayescurve.models.curves.curve import USUAL_ORDER, Curve, spanning
+from bayescurve.models.curves.law import Law
+from bayescurve.models.curves.polynomial import Polynomial
+from bayescurve.models.curves.surface import Surface
 from bayescurve.models.errors import InputError
 from bayescurve.models.linear.reduction import Reduced, Streamed, combined, reduce
 from bayescurve.request import curve_kind, request
@@ -147,7 +150,12 @@ def ends_of(data: Dataset, plan: Plan) -> Floats:
 
 
 def with_spare_orders(curve: Curve) -> Curve:
-    """The curve in which rows are reduced. One whose columns are not nested gains none."""
+    """The curve in which rows are reduced. One whose columns are not nested gains none.
+
+    A law's columns are unknown until it is fitted, so its first pass only counts the rows.
+    """
+    if isinstance(curve, Law):
+        return (Polynomial if curve.inputs == 1 else Surface)(curve.lower, curve.upper, 0)
     if curve.inputs > 1:
         orders = range(curve.order + 1, curve.order + SPARE // 2 + 1)
         allowed = [m for m in orders if comb(m + curve.inputs, m) <= MOST_SPARE_TERMS]

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 CELLS = 24  # of the mesh, for each rise or fall of a column through its whole range
 MOST_CELLS = 2000
+LIKE_ORDER = 3  # of the polynomial that a law is like, over the error of an x
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Law(Curve):
 
     Attributes
     ----------
-    text, input_names, names, fixed
+    text, input_names, names, fixed, substitutions
         The fields of its `Statement`.
     prior_settings
         Of each θ.
@@ -43,9 +44,11 @@ class Law(Curve):
     prior_settings: tuple[tuple[Any, ...], ...] = field(default=(), compare=False)
     likeliest: tuple[float, ...] = ()
     swaps: tuple[Any, ...] = ()
+    substitutions: tuple[tuple[str, str], ...] = ()
 
     name = "law"
     saved = (*Curve.saved, "law", "inputs", "parameters", "fixed", "priors", "mode", "swaps")
+    saved += ("substitutions",)
     nested = is_offered = False
     orders = range(1)
 
@@ -53,7 +56,9 @@ class Law(Curve):
     def form(self) -> "Form":
         from bayescurve.models.laws.form import Statement, form_of
 
-        statement = Statement(self.text, self.input_names, self.names, self.fixed)
+        statement = Statement(
+            self.text, self.input_names, self.names, self.fixed, self.substitutions
+        )
         return form_of(statement, frozenset(own[1] for own in self.prior_settings))
 
     @property
@@ -63,6 +68,13 @@ class Law(Curve):
     @property
     def words(self) -> str:
         return self.text
+
+    @cached_property
+    def needs_positive_x(self) -> bool:
+        """Whether the likeliest curve has no value just below an x of 0, as a power has none."""
+        theta = dict(zip(self.form.theta, self.likeliest, strict=True))
+        below = self._stacked(self.form.terms, np.array([-1e-9 * self.half_width]), theta)
+        return bool(self.lower >= 0 and np.isnan(below).any())
 
     def priors(self) -> tuple[Parameter, ...]:
         from bayescurve.models.laws.priors import KINDS

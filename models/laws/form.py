@@ -5,14 +5,14 @@ then the columns φ, and the offset is what is left where the weights are 0.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from bayescurve.models.arrays import Floats
-from bayescurve.models.laws import formula, parsing
+from bayescurve.models.laws import formula, parsing, printing
 from bayescurve.models.laws.catalogue import Entry, look_up
 from bayescurve.models.laws.formula import ZERO, Node
 
@@ -29,16 +29,34 @@ class Statement:
         The names in it.
     fixed
         Parameters with their values.
+    substitutions
+        Names in the text, with the formulas that stand in their place. A parameter among them is
+        no longer one of `parameters`, but is derived from those.
     """
 
     text: str
     inputs: tuple[str, ...]
     parameters: tuple[str, ...]
     fixed: tuple[tuple[str, float], ...] = ()
+    substitutions: tuple[tuple[str, str], ...] = ()
 
     @property
     def entry(self) -> Entry:
-        return look_up(self.text) or Entry("", self.text)
+        entry = look_up(self.text) or Entry("", self.text)
+        if not self.substitutions:
+            return entry
+        nodes = {name: parsing.parse(text) for name, text in self.substitutions}
+
+        def rewritten(text: str) -> str:
+            return printing.exactly(formula.substitute(parsing.parse(text), nodes))
+
+        derived = {name: name for name in nodes if name not in self.inputs} | dict(entry.derived)
+        return replace(
+            entry,
+            formula=rewritten(entry.formula),
+            convention=entry.convention and rewritten(entry.convention),
+            derived={name: rewritten(text) for name, text in derived.items()},
+        )
 
     @property
     def free(self) -> tuple[str, ...]:
@@ -94,9 +112,14 @@ class Form:
         return np.asarray(self.evaluate((self.node,), self.split(x), values)[0])
 
     def jacobian(self, x: Floats, values: Mapping[str, Any]) -> Floats:
-        """(N, P) its derivatives there by each free parameter."""
+        """(…, N, P) its derivatives there by each free parameter."""
         slopes = tuple(formula.derivative(self.node, name) for name in self.statement.free)
-        found = np.column_stack(self.evaluate(slopes, self.split(x), values))
+        return self.table(slopes, x, values).mT
+
+    def table(self, nodes: tuple[Node, ...], x: Floats, values: Mapping[str, Any]) -> Floats:
+        """(…, len(nodes), N) of derivatives of the law, for values that are numbers or (…, 1)."""
+        each = np.broadcast_arrays(*self.evaluate((self.node, *nodes), self.split(x), values))
+        found = np.stack(each, axis=-2)[..., 1:, :]
         # Where the law is only a limit, as at the logarithm of a dose of 0, some come out as 0·∞.
         return np.asarray(np.nan_to_num(found, posinf=0.0, neginf=0.0))
 

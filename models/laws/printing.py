@@ -101,6 +101,11 @@ def written(
     return write(node, CONDITION)
 
 
+def exactly(node: Node) -> str:
+    """As a formula that is read back with all its digits."""
+    return written(node, digits=lambda value: repr(value).removesuffix(".0"))
+
+
 def finite_at_zero(node: Node) -> Node:
     """With negative powers cleared from divisors: 1/(1 + x**-2) fails at 0, x**2/(x**2 + 1) not."""
     args = tuple(map(finite_at_zero, node.args))

@@ -43,7 +43,7 @@ class Asked:
     def suits_batches(self) -> bool:
         """Whether curves with the same x have the same priors, whatever the size of their y."""
         form, x = self.form, np.array([1.0, 2.0])
-        if len(self.statement.inputs) > 1:
+        if len(self.statement.inputs) > 1 or self.statement.substitutions:
             return False
         one, other = (scales(form, x, size) for size in (1.0, 1e3))
         open_ = set(form.theta) - self.given.keys()
@@ -66,14 +66,22 @@ class Located(NamedTuple):
 
 
 def locate(
-    asked: Asked, rows: Rows, variance: float | None, effort: Effort, prior: float = 1.0
+    asked: Asked,
+    rows: Rows,
+    variance: float | None,
+    effort: Effort,
+    prior: float = 1.0,
+    near: Mapping[str, float] | None = None,
 ) -> Iterator[Located]:
     """The modes of the posterior, or with `prior` 0 the optima of least squares.
 
     `rows` hold one curve, or a batch with (N,) x. Least squares comes first in either case: it
-    gives the sign of a parameter that cannot pass through 0.
+    gives the sign of a parameter that cannot pass through 0. The search also starts from the
+    values `near`, which unlike the user's own do not choose among mirror images.
     """
     form, rng = form_of(asked.statement), np.random.default_rng(0)
+    if prior and (rows.x == rows.x[0]).all():
+        raise InputError("every x is the same, so the data show no curve")
     _require_rows(form, rows.n, variance if prior else 1.0)
     if form.entry.dose_response and rows.x.min() < 0:
         raise InputError(
@@ -84,7 +92,7 @@ def locate(
     coordinates = tuple(coordinate(name, sizes[name], form.entry) for name in form.theta)
     open_ = Profile.of(form, coordinates, rows.x, rows.y, rows.sigma, None)
     open_ = replace(open_, spare=max(open_.spare, 1.0))
-    found = _optima(open_, rows, sizes, rng, 0.0, effort, [asked.start])
+    found = _optima(open_, rows, sizes, rng, 0.0, effort, [asked.start, near or {}])
     generic = _generic(open_, sizes, rng)
     swaps, turns = mirrors.find_swaps(open_, sizes, generic), mirrors.find_turns(open_, generic)
     z = mirrors.in_order(mirrors.with_usual_signs(open_, sizes, turns, found.z), swaps)
@@ -116,7 +124,7 @@ def locate(
         if wishes:  # under a prior below 0, z falls as the value rises
             kept = mirrors.ordered_as(starts[0, 0], kept)
         if asked.bounds or asked.given:
-            hints = [asked.start, {name: named[name][curves[0], 0] for name in theta}]
+            hints = [asked.start, near or {}, {name: named[name][curves[0], 0] for name in theta}]
             optima = _optima(profile, rows, sizes, rng, prior, effort, hints)
             behind = UNCONVENTIONAL * ~mirrors.is_chosen(profile, optima.z, (), ranks)
             optima = optima._replace(cost=optima.cost + behind).ranked()
@@ -124,8 +132,8 @@ def locate(
                 optima = optima.take(mirrors.wished_first(profile, wishes, optima.z, optima.cost))
         else:
             # An optimum at infinity, where the data leave a parameter open, is a poor start.
-            near = np.clip(np.nan_to_num(starts[:, :1]), -1.5, 1.5)
-            optima = descend(profile, np.concatenate([starts, near], axis=1), prior).ranked()
+            inner = np.clip(np.nan_to_num(starts[:, :1]), -1.5, 1.5)
+            optima = descend(profile, np.concatenate([starts, inner], axis=1), prior).ranked()
         optima = optima._replace(z=mirrors.in_order(optima.z, kept))
         yield Located(curves, profile, optima, kept, ranks)
 

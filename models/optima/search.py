@@ -12,6 +12,7 @@ import numpy as np
 from bayescurve.models.arrays import Floats
 from bayescurve.models.laws import formula, parsing, priors
 from bayescurve.models.laws.catalogue import Entry
+from bayescurve.models.laws.form import form_of
 from bayescurve.models.laws.priors import LawParameter, OneSided, TwoSided
 from bayescurve.models.laws.scales import Scale
 from bayescurve.models.optima.descent import Descent, cost_of, descend
@@ -131,9 +132,17 @@ def _unconventional(profile: Profile, z: Floats) -> Floats | float:
     form = profile.form
     convention = parsing.parse(form.entry.convention or "1")
     # A parameter that is fixed, or has a prior of its own, tells the two images apart already.
-    if form.entry.convention is None or not set(formula.names(convention)) <= set(form.linear):
+    plain = {*form.linear, *form_of(form.statement).theta}
+    if form.entry.convention is None or not set(formula.names(convention)) <= plain:
         return 0.0
-    weights = np.moveaxis(profile.in_blocks(Profile.best_weights, z), -1, 0)
-    with np.errstate(invalid="ignore"):
-        kept = formula.evaluate((convention,), dict(zip(form.linear, weights, strict=True)))[0] >= 0
+    with np.errstate(all="ignore"):
+        values = dict(
+            zip(
+                form.linear,
+                np.moveaxis(profile.in_blocks(Profile.best_weights, z), -1, 0),
+                strict=True,
+            )
+        )
+        values |= {name: own[..., 0] for name, own in profile.values(z).items()}
+        kept = formula.evaluate((convention,), values)[0] >= 0
     return np.where(kept, 0.0, UNCONVENTIONAL)

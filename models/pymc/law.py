@@ -7,14 +7,15 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayescurve.models.arrays import Floats
-from bayescurve.models.curves.law import Law
+from bayescurve.models.curves.law import LIKE_ORDER, Law
 from bayescurve.models.densities import log_normal
 from bayescurve.models.laws.priors import standardised, with_drift
 from bayescurve.models.noise.noise import Noise
+from bayescurve.models.noise.x_errors import over_true_x, true_x_rule
 from bayescurve.models.optima.profile import Profile, project
 from bayescurve.models.priors.weights import Prior
 from bayescurve.models.pymc import priors
-from bayescurve.models.pymc.model import Guide, readings, variable, variance_of
+from bayescurve.models.pymc.model import Guide, readings, true_x_sd, variable, variance_of
 from bayescurve.models.rows import Rows
 
 
@@ -47,9 +48,15 @@ def build(law: Law, prior: Prior, noise: Noise, rows: Rows, guide: Guide) -> Any
             values |= {name: pm.Deterministic(name, w[0]) for name, w in weights}
         x = pm.Data(law.spare_name("x"), rows.x, dims=("obs", "input")[: rows.x.ndim])
         heights = form.evaluate((form.node,), form.split(x), values, pt)[0]
-        mean = pm.Deterministic(law.spare_name("mu"), heights, dims="obs")
-        values = {p.name: variable(p, model) for p in noise.parameters()}
-        readings(noise, rows, x, mean, variance_of(prior, noise, rows, guide), 0.0, values)
+        mean, from_x = pm.Deterministic(law.spare_name("mu"), heights, dims="obs"), 0.0
+        values |= {p.name: variable(p, model) for p in noise.parameters()}
+        if (errors := noise.x_errors) is not None:
+            sd = true_x_sd(errors, rows, x, pt.ones_like(x), values)
+            (centre, sd), (nodes, share) = errors.true_x(x, sd, values, pt), true_x_rule(LIKE_ORDER)
+            true = centre + nodes[:, None] * sd
+            true = abs(true) if law.needs_positive_x else true
+            mean, from_x = over_true_x(form.evaluate((form.node,), (true,), values, pt)[0], share)
+        readings(noise, rows, x, mean, variance_of(prior, noise, rows, guide), from_x, values)
     return model
 
 

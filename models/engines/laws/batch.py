@@ -23,7 +23,7 @@ LEAST_EFFECTIVE = 128
 class Batch(NamedTuple):
     """Some (g,) curves with one model: (g, S, D) draws of z, and their weights and variance.
 
-    `is_open` (g, D) says which θ the data do not determine.
+    `is_open` (g, D) says which θ the data do not determine. `mode` has (g, 1) of each parameter.
     """
 
     curves: Ints
@@ -32,6 +32,12 @@ class Batch(NamedTuple):
     rest: Floats
     log_evidence: Floats
     is_open: Flags
+    mode: dict[str, Floats]
+
+    def take(self, chosen: Flags) -> "Batch":
+        names = "curves", "z", "rest", "log_evidence", "is_open"
+        mode = {name: own[chosen] for name, own in self.mode.items()}
+        return self._replace(mode=mode, **{name: getattr(self, name)[chosen] for name in names})
 
 
 def solve(asked: Asked, model: Model, rows: Rows, rng: np.random.Generator) -> Iterator[Batch]:
@@ -61,4 +67,6 @@ def _sampled(located: Located, model: Model, rows: Rows, rng: np.random.Generato
     evidence += log_of_units(rows)[curves]
     model = replace(model, curve=with_priors(model.curve, profile, best.z[0, 0], swaps))
     is_open = limits.open_sides(profile, best.z, z, swaps).any(axis=-1)
-    return Batch(curves[sound], model, z[sound], rest[sound], evidence[sound], is_open[sound])
+    return Batch(curves, model, z, rest, evidence, is_open, mirrors.named(profile, best.z)).take(
+        sound
+    )

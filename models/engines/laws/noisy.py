@@ -14,6 +14,7 @@ import numpy as np
 from bayescurve.models.arrays import Floats
 from bayescurve.models.densities import LOG_TAU
 from bayescurve.models.engines import newton
+from bayescurve.models.engines.laws.true_x import LawOverTrueX
 from bayescurve.models.engines.likelihood import Likelihood
 from bayescurve.models.model import Model
 from bayescurve.models.optima.descent import Descent, descend
@@ -52,10 +53,12 @@ class Noisy:
     def size(self) -> int:
         return self.count + self.learns_level + len(self.stated.form.linear)
 
+    def _rise(self, q: Any) -> Any:
+        return q[..., self.count, None] if self.learns_level else 0 * q[..., 0, None]
+
     def _place(self, q: Any, xp: Any) -> tuple[Any, list[Any], list[Any], Any]:
         """The (…, 1) level, the weights, the terms, and ln |∂w/∂ε|."""
-        rise = q[..., self.count, None] if self.learns_level else 0 * q[..., 0, None]
-        terms = self.settled.terms(q, xp)
+        rise, terms = self._rise(q), self.settled.terms(q, xp)
         found, first = self.settled.project(terms, xp), self.count + self.learns_level
         shifts = [xp.exp(rise / 2) * q[..., j, None] for j in range(first, self.size)]
         log_jacobian = len(shifts) * rise[..., 0] / 2 - found.log_det(xp)
@@ -65,7 +68,10 @@ class Noisy:
         level, weights, terms, log_jacobian = self._place(q, xp)
         fitted = sum((w * term for w, term in zip(weights, terms, strict=False)), 0 * terms[0])
         heights = sum(terms[len(weights) :], fitted)
-        of_y = self.likelihood.log_density(heights[..., None, :], level, q[..., : self.count], xp)
+        curve = (
+            heights if isinstance(self.likelihood.mean, Heights) else _padded(weights, level, xp)
+        )
+        of_y = self.likelihood.log_density(curve[..., None, :], level, q[..., : self.count], xp)
         # The g-prior, whose density in w has the determinant of the columns.
         columns = [self.stated.whitened(term) for term in terms[: len(weights)]]
         white = self.stated.whitened(fitted)
@@ -77,9 +83,20 @@ class Noisy:
 
     def complete(self, q: Floats) -> Floats:
         """(1, S, K + 1) the weights and then the variance, at (1, S, size) points."""
-        level, weights, _, _ = self._place(q, np)
-        log_variance = self.likelihood.log_variance(level, self.likelihood.values(q))
-        return stacked([*weights, np.exp(log_variance)], q, q)
+        return stacked([*self._place(q, np)[1], self.variance(q)], q, q)
+
+    def variance(self, q: Floats) -> Floats:
+        """(…, 1) the common factor of the noise."""
+        likelihood, level = self.likelihood, self.level + self._rise(q)
+        if isinstance(likelihood.mean, Heights):
+            return np.asarray(np.exp(likelihood.log_variance(level, likelihood.values(q))))
+        w = _padded(self._place(q, np)[1], level, np)[..., None, :]
+        return np.asarray(np.exp(likelihood.scatter(w, level, likelihood.values(q)).log_variance))
+
+
+def _padded(weights: list[Any], like: Any, xp: Any) -> Any:
+    """(…, K + 1) the weights, and then that of any offset."""
+    return xp.concatenate([*weights, 1 + 0 * like], axis=-1)
 
 
 def settle(model: Model, rows: Rows, start: Profile, optima: Descent) -> tuple[Noisy, Descent]:
@@ -88,7 +105,10 @@ def settle(model: Model, rows: Rows, start: Profile, optima: Descent) -> tuple[N
     It alternates least squares under the rows' weights with a search for the noise's parameters.
     `start` has first weights for the rows, under which the `optima` were found.
     """
-    likelihood = replace(Likelihood.of(model, rows), mean=Heights())  # type: ignore[arg-type]
+    law: Any = model.curve
+    errors = model.noise.x_errors
+    mean: Any = LawOverTrueX.of(law, errors, rows, law.priors()) if errors else Heights()
+    likelihood = replace(Likelihood.of(model, rows), mean=mean)
     form, priors, learned = start.form, start.parameters, model.noise.learns_beta
     count, profile, before = total_size(model.parameters()), start, np.inf
     free, noise = np.eye(count + 1)[start.size : count + learned], np.zeros(count + 1)
@@ -97,22 +117,25 @@ def settle(model: Model, rows: Rows, start: Profile, optima: Descent) -> tuple[N
 
     def heights_at(profile: Profile, z: Floats) -> Floats:
         unit = 1.0 if profile.whitening is None else profile.whitening[0, 0]
-        return np.asarray(rows.y - profile.residuals(z[:, :1])[0, 0] / unit)
+        return np.asarray((profile.y - profile.residuals(z[:, :1]))[0, 0] / unit)
 
     miss = (rows.y - heights_at(start, optima.z)) / rows.sd
     noise[-1] = np.log(model.noise.variance or 2 * (np.median(miss**2) + likelihood.floor))
     for _ in range(ROUNDS):
         heights, noise[: start.size] = heights_at(profile, optima.z), optima.z[0, 0]
+        curve = np.append(profile.best_weights(optima.z[:, :1]), 1.0) if errors else heights
 
-        def log_density(steps: Floats, heights: Floats = heights, noise: Floats = noise) -> Floats:
+        def log_density(steps: Floats, curve: Floats = curve, noise: Floats = noise) -> Floats:
             at = noise + steps @ free
-            return np.asarray(likelihood.log_density(heights[None], at[:, -1:], at[:, :-1])[:, 0])
+            return np.asarray(likelihood.log_density(curve[None], at[:, -1:], at[:, :-1])[:, 0])
 
         step, curvature = newton.maximise(log_density, len(free), 0.05)
         noise = noise + step @ free
-        variance, weight = likelihood.nearest_gaussian(heights, noise[-1], noise[:-1], no_doubt)
+        variance, weight = likelihood.nearest_gaussian(curve, noise[-1], noise[:-1], no_doubt)
         variance = np.broadcast_to(variance / weight, rows.y.shape)
-        profile = Profile.of(form, priors, rows.x, rows.y, np.sqrt(variance), 1.0)
+        # Errors in x move the mean of a row off the curve, so least squares is given y less that.
+        shift = mean.moments(curve[None], likelihood.values(noise[:-1]))[0][0] - heights
+        profile = Profile.of(form, priors, rows.x, rows.y - shift, np.sqrt(variance), 1.0)
         optima = descend(profile, optima.z, 1.0).ranked()
         if np.abs(np.log(variance) - before).max() < SETTLED:
             break

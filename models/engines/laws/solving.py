@@ -4,10 +4,10 @@ Both engines start with the search for modes and with importance sampling about 
 engine resamples those draws. NUTS takes only its coordinates and the evidence from them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from bayescurve.models.engines.laws import importance, modes
 from bayescurve.models.engines.laws.importance import Proposal
 from bayescurve.models.engines.laws.noisy import Noisy, settle
 from bayescurve.models.engines.laws.windows import Windowed
+from bayescurve.models.laws.form import Form
 from bayescurve.models.laws.priors import with_drift
 from bayescurve.models.model import Model
 from bayescurve.models.noise.noise import Noise
@@ -42,21 +43,55 @@ LEAST_DRAWS = 600
 APART = 2.5  # standard deviations from its neighbours, at which a row starts as an outlier
 
 
+class Found(NamedTuple):
+    """The model with its priors, the `target` that is its posterior, and the modes of that."""
+
+    model: Model
+    rows: Rows
+    profile: Profile
+    target: Profile | Noisy
+    optima: Descent
+    ranks: tuple[Swap, ...]
+
+    def mode(self) -> Mode:
+        q = self.optima.z[:, :1]
+        profile = self.profile
+        with np.errstate(all="ignore"):
+            if isinstance(self.target, Noisy):
+                rest = self.target.complete(q)[0]
+            else:
+                variance = 1 / profile.precision(profile.squares(q))
+                rest = np.append(profile.best_weights(q), variance)[None]
+        terms = float(len(profile.form.statement.free))
+        return Mode(components(self.model, q[0], rest), 0.0, 1 / rest[0, -1], 0, terms)
+
+
 def solve(asked: Asked, model: Model, rows: Rows, engine: Engine) -> Solution:
     """`model` has the noise, and a law that is still without its priors."""
-    noise, rng = model.noise, engine.rng(5)
+    return sample(find(asked, model, rows), engine)
+
+
+def find(asked: Asked, model: Model, rows: Rows, near: Mapping[str, float] | None = None) -> Found:
+    """The search, which also starts from the values `near`."""
+    noise = model.noise
     if noise.correlation is not None:
         rows = replace(rows.take(along_x(rows.x, rows.y)), log_jacobian=rows.log_jacobian)
     weighted = replace(rows, sigma=_first_sigma(noise, rows))
-    known = None if noise.parameters() else noise.variance
-    ((_, profile, optima, swaps, ranks),) = locate(asked, weighted, known, Effort())
+    is_plain = not (noise.parameters() or noise.x_errors)
+    known = noise.variance if is_plain else None
+    ((_, profile, optima, swaps, ranks),) = locate(asked, weighted, known, Effort(), near=near)
     require_representable(profile, optima.z[:, :1])
     optima = optima.take(np.flatnonzero(modes.are_separate(profile, optima)[0])[None])
     model = replace(model, curve=with_priors(model.curve, profile, optima.z[0, 0], swaps))
     target: Profile | Noisy = profile.take(0)
-    if noise.parameters():
+    if not is_plain:
         target, optima = settle(model, rows, profile, optima)
+    return Found(model, rows, profile, target, optima, ranks)
 
+
+def sample(modes_found: Found, engine: Engine) -> Solution:
+    (model, rows, profile, target, optima, ranks), rng = modes_found, engine.rng(5)
+    swaps: tuple[Swap, ...] = model.curve.swaps  # type: ignore[attr-defined]
     first = _about_modes(optima, total_size(model.parameters()))
     count = engine.chains * engine.draws
     chosen = partial(mirrors.is_chosen, profile, swaps=swaps, ranks=ranks)
@@ -74,20 +109,24 @@ def solve(asked: Asked, model: Model, rows: Rows, engine: Engine) -> Solution:
     else:
         q = found.resampled(count, rng)
     points = _points(model, profile, target, q, swaps, rng)
-    variables = _variables(points, engine)
+    variables = variables_of(points, engine)
     if optima.cost.size > 1:
         variables["mode"] = mode_of(mirrors.in_order(q, swaps)).reshape(engine.chains, -1)
-    stated = Profile.of(profile.form, (), rows.x, rows.y, rows.sigma, None)
     return Solution(
         posterior=points,
         exact=None,
         order_probs=np.ones(1),
         log_evidence=float(found.log_integral[0] + _log_constant(profile, target, rows, swaps)),
         scale=float(np.sqrt(np.mean(rows.y**2))) or 1.0,
-        rounding_sd=float(np.sqrt(stated.floor.item() / rows.n)),
+        rounding_sd=rounding_sd(profile.form, rows),
         make_draws=partial(Draws, points, engine.chains, variables, stats, attempts),
-        make_mode=partial(_mode, points, profile, target, optima),
+        make_mode=modes_found.mode,
     )
+
+
+def rounding_sd(form: Form, rows: Rows) -> float:
+    stated = Profile.of(form, (), rows.x, rows.y, rows.sigma, None)
+    return float(np.sqrt(stated.floor.item() / rows.n))
 
 
 def _about_modes(optima: Descent, free: int) -> Proposal:
@@ -170,7 +209,7 @@ def _same_curves(profile: Profile, z: Floats, weights: Floats, mirrored: Floats)
     return np.concatenate([weights[:, :0], *found.weights()], axis=1)
 
 
-def _variables(points: Components, engine: Engine) -> dict[str, Any]:
+def variables_of(points: Components, engine: Engine) -> dict[str, Any]:
     law: Any = points.basis
     named = law.named(points.mean, points.values)
     found = {name: named[name] for name in law.form.statement.free}
@@ -195,15 +234,3 @@ def log_of_units(rows: Rows) -> Any:
     if rows.has_covariance:
         return rows.log_jacobian - np.linalg.slogdet(np.asarray(rows.sigma))[1] / 2
     return rows.log_jacobian - np.log(rows.sd).sum(axis=-1)
-
-
-def _mode(points: Components, profile: Profile, target: Profile | Noisy, optima: Descent) -> Mode:
-    q = optima.z[:, :1]
-    with np.errstate(all="ignore"):
-        if isinstance(target, Noisy):
-            rest = target.complete(q)[0]
-        else:
-            variance = 1 / profile.precision(profile.squares(q))
-            rest = np.append(profile.best_weights(q), variance)[None]
-    terms = float(len(profile.form.statement.free))
-    return Mode(components(points.model, q[0], rest), 0.0, 1 / rest[0, -1], 0, terms)

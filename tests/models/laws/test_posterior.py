@@ -313,3 +313,17 @@ def test_a_start_chooses_where_the_bounds_allow_both_images(priors):
     fit = gaussian(frame["Time"], frame["conc"], law, priors=priors, start={"ka": 0.1, "ke": 2})
     assert fit.parameters.loc["ka", "upper"] < 0.3 < fit.parameters.loc["ke", "lower"]
     assert not failed(fit)
+
+
+def test_two_phases_show_in_eight_rows_and_one_phase_seldom_fails():
+    x, noise = np.linspace(0, 1, 8) ** 2 * 30, np.random.default_rng(0).normal(0, 0.1, (8, 100))
+    one, two = 10 * np.exp(-x / 4), 5 * np.exp(-x) + 5 * np.exp(-x / 10)
+    shares = [
+        bc.fit_many(x, y[:, None] + noise[:, :count], law="decay")
+        .table["checks"]
+        .str.contains("law")
+        .mean()
+        for y, count in ((one, 100), (two, 100))
+    ]
+    assert shares[0] <= 0.05
+    assert shares[1] >= 0.95
