@@ -34,7 +34,7 @@ def solve(data: Dataset, asked: Request) -> Fit:
 def _with_law(data: Dataset, asked: Request) -> Fitted:
     """A noise that is open is chosen about a first, Gaussian fit of the law."""
     from bayescurve.analysis.validation.refit import likeliest_noise
-    from bayescurve.models.engines.laws.solving import solve
+    from bayescurve.models.engines.laws.large import solve
     from bayescurve.models.selection.alternatives import with_noise
 
     law, model, rows, engine = asked.law, asked.model, asked.rows, asked.engine

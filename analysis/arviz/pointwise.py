@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.curves.law import Law
 from bayescurve.models.densities import log_normal
 from bayescurve.models.engines.means import mean_of
 from bayescurve.models.noise.parts import along_x, given_neighbours, innovations
@@ -65,6 +66,10 @@ class _Conditional:
             needed, self.places = by_x[near], np.searchsorted(near, ranks)
         self.rows = rows.take(needed)
         self.over_true_x = self.noise.x_errors and mean_of(points.model, self.rows)
+        if self.noise.x_errors and isinstance(points.basis, Law):
+            from bayescurve.models.engines.laws.true_x import LawOverTrueX
+
+            self.over_true_x = LawOverTrueX.of(points.basis, self.noise.x_errors, self.rows)
 
     def at(self, points: Components, rng: np.random.Generator) -> tuple[Floats, Floats]:
         noise, rows, values = self.noise, self.rows, points.values

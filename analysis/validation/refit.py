@@ -19,6 +19,7 @@ from bayescurve.models.model import Model
 from bayescurve.models.noise.noise import Noise
 from bayescurve.models.posterior.posterior import Posterior
 from bayescurve.models.priors.weights import Smooth
+from bayescurve.models.rows import Rows
 from bayescurve.models.selection import alternatives
 from bayescurve.models.selection.freedom import Freedom
 
@@ -60,11 +61,24 @@ def likeliest_noise(fitted: Fitted, most_rows: int = NOISE_ROWS) -> tuple[Noise,
     model = neutral_model(fitted)
     if fitted.law is not None:  # an absolute sigma leaves the size of the noise no freedom
         model = replace(model, noise=Noise(fitted.model.noise.variance))
+        if fitted.single_input and rows.n >= choice.LEAST_ROWS and _is_plain(fitted, model, rows):
+            return Noise(), {Noise().name: 0.0}
     try:
         (account,), odds = choice.weigh(model, rows, Freedom(False, True))
     except InputError:
         return Noise(), {}
     return account.given.model.noise, odds
+
+
+def _is_plain(fitted: Fitted, model: Model, rows: Rows) -> bool:
+    from bayescurve.analysis.validation.plain_noise import is_plain
+    from bayescurve.models.engines.laws.noises import Linearised
+
+    assert fitted.law is not None
+    best = parameters.named(fitted, fitted.solution.mode.point)
+    one = Rows(rows.x, rows.y[None], rows.sd[None])
+    law = Linearised.at(fitted.law.form, {name: own[:, None] for name, own in best.items()}, one)
+    return bool(is_plain(model, law, one.y).item())
 
 
 def neutral_model(fitted: Fitted) -> Model:

@@ -117,7 +117,7 @@ def is_batched(asked: Request) -> bool:
     """
     model, prior = asked.model, asked.model.prior
     if asked.law is not None:
-        is_plain = not (asked.open_noise or asked.engine.samples or model.noise.parameters())
+        is_plain = not (asked.engine.samples or model.noise.parameters() or model.noise.x_errors)
         return asked.law.suits_batches and is_plain
     is_given = asked.record["noise"] != "auto" or isinstance(asked.engine, Exact)
     is_unit_free = model.curve.in_powers and not (prior.raw or prior.through or prior.powers)

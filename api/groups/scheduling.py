@@ -3,15 +3,23 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import batched, pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayescurve import cluster
-from bayescurve.groups.batching import is_batched
-from bayescurve.groups.results import Job, Results, stack, tabulate, tidy
+from bayescurve.groups.results import (
+    Job,
+    Piece,
+    Results,
+    is_checked,
+    one_by_one,
+    stack,
+    tabulate,
+    tidy,
+)
 from bayescurve.groups.splitting import Groups, groups, label_names
 from bayescurve.models.errors import InputError
 from bayescurve.progress import progress_bar
@@ -69,7 +77,7 @@ def run(source: Groups | LazyGroups, job: Job, scheduler: str | None) -> Results
         if isinstance(source, LazyGroups):
             return _shuffled(source, job)
         if client is None:
-            return _joined(list(_here(source, job)))
+            return _joined([tabulate(part, job, _singly) for part in _parts(source, 1)])
         threads = sum(client.nthreads().values())
         parts = _parts(source, max(PARTS_A_THREAD * threads, source.starts[-1] // SENT_ROWS))
         # Each part travels within its task, so that it can be run again if its worker dies.
@@ -77,15 +85,17 @@ def run(source: Groups | LazyGroups, job: Job, scheduler: str | None) -> Results
         return _joined(client.gather(futures))
 
 
-def _here(whole: Groups, job: Job) -> Iterator[Results]:
+def _singly(whole: Groups, positions: list[int], job: Job) -> Iterator[Piece]:
     """Batches use threads. Single fits spend their time in Python, so many get processes."""
-    if is_batched(job.request) or len(whole) < WORTH_PROCESSES:
-        yield from (tabulate(part, job) for part in _parts(whole, 1))
+    if not is_checked(job.request) or len(positions) < WORTH_PROCESSES:
+        yield one_by_one(whole, positions, job)
         return
     from joblib import Parallel, delayed
 
-    parts = list(_parts(whole, len(whole) // GROUPS_A_TASK))
-    found = Parallel(-1, return_as="generator")(delayed(tabulate)(part, job) for part in parts)
+    parts = list(map(list, batched(positions, GROUPS_A_TASK)))
+    found = Parallel(-1, return_as="generator")(
+        delayed(one_by_one)(whole.part(own[0], own[-1] + 1), own, job, own[0]) for own in parts
+    )
     with progress_bar("Fitting", len(parts), shown=job.request.engine.progress) as advance:
         for done, results in enumerate(found, 1):
             advance(done)

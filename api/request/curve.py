@@ -87,12 +87,9 @@ def curve_and_prior(data: Dataset, given: Mapping[str, Any], ends: Floats) -> tu
             "powers needs a polynomial in a single x": powers
             and (not kind.in_powers or inputs > 1),
             "the order must be the highest of the powers": powers and order != powers[-1],
-            "dates have no natural zero, so they cannot be transformed": (
-                given["x_transform"] and data.axis.origin is not None
-            ),
         }
     )
-    _require_domains(data, given, through, powers)
+    require_domains(data, given, through, powers)
     order = kind.usual_order(data.n) if order is None and limit is None else order
     usual = max(
         m for m in range(1, USUAL_ORDER + 1) if m == 1 or comb(m + inputs, m) <= USUAL_TERMS
@@ -118,7 +115,9 @@ def curve_and_prior(data: Dataset, given: Mapping[str, Any], ends: Floats) -> tu
     return curve, weights(order is None, through, powers, precision(given["alpha"], "alpha"))
 
 
-def _require_domains(data: Dataset, given: Mapping[str, Any], through: Any, powers: Any) -> None:
+def require_domains(data: Dataset, given: Mapping[str, Any], through: Any, powers: Any) -> None:
+    if given["x_transform"] and data.axis.origin is not None:
+        raise InputError("dates have no natural zero, so they cannot be transformed")
     axes = ("x", data.x, data.axis.name), ("y", data.y, data.y_name)
     for position, (axis, values, name) in enumerate(axes):
         transform = given[f"{axis}_transform"]

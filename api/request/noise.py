@@ -68,7 +68,9 @@ def with_asked_noise(model: Model, rows: Rows, given: Mapping[str, Any]) -> Mode
             f"{named} needs a single x": (
                 curve.inputs > 1 and (has_errors or any(kind.needs_single_x for kind in kinds))
             ),
-            f"{x_sigma} needs the polynomial basis": has_errors and not curve.in_powers,
+            f"{x_sigma} needs the polynomial basis": (
+                has_errors and not (curve.in_powers or given["law"] is not None)
+            ),
             f"{x_sigma} has no finite size at an x of 0 after the sqrt transform": (
                 has_errors and np.isinf(curve.stretch(rows.x)).any()
             ),

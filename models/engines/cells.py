@@ -40,17 +40,22 @@ class Cells:
         edges = np.quantile(levels, np.arange(1, STRETCHES) / STRETCHES, method="higher")
         return cls(np.unique(edges), float(levels[0]), period)
 
+    @property
+    def _bins(self) -> int:
+        """For each stretch. Every block of a table keeps its own sums, so none should be idle."""
+        return PHASES if self.period else 1
+
     def _phases(self, x: Floats) -> Floats:
         return np.asarray(((x - self.origin) / (self.period or np.inf) + OFFSET / PHASES) % 1)
 
     def _index(self, x: Floats, phases: Floats) -> Ints:
         stretch = np.searchsorted(self.edges, x, side="right")
-        return np.asarray(stretch * PHASES + (phases * PHASES).astype(int))
+        return np.asarray(stretch * self._bins + (phases * self._bins).astype(int))
 
     def sums(self, x: Floats, weight: Floats, miss: Floats) -> Floats:
         """(4, cells) of the weight times 1, x, the phase and the residual."""
         phases = self._phases(x) if self.period else np.zeros(1)
-        cell, count = self._index(x, phases), (len(self.edges) + 1) * PHASES + 1
+        cell, count = self._index(x, phases), (len(self.edges) + 1) * self._bins + 1
         terms = weight, weight * (x - self.origin), weight * phases, weight * miss
         return np.array([np.bincount(cell, own, count) for own in terms])
 

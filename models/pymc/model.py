@@ -21,7 +21,7 @@ from bayescurve.models.noise.chain import PASSING, log_conditionals
 from bayescurve.models.noise.noise import Noise
 from bayescurve.models.noise.parts import earlier
 from bayescurve.models.noise.whitening import reduce_given
-from bayescurve.models.noise.x_errors import over_true_x, true_x_rule
+from bayescurve.models.noise.x_errors import XErrors, over_true_x, true_x_rule
 from bayescurve.models.parameters import Normal, Parameter, Values, total_size, values_at
 from bayescurve.models.priors.precisions import ALPHA_RATE
 from bayescurve.models.priors.weights import Prior
@@ -71,18 +71,22 @@ def build(curve: Curve, prior: Prior, noise: Noise, rows: Rows, guide: Guide | N
 
         mean, from_x = pm.Deterministic("mu", through_point(v), dims="obs"), 0.0
         if noise.x_errors is not None:
-            sd, (nodes, share) = (
-                _column("x_sigma", rows.x_sigma) * abs(slope),
-                true_x_rule(curve.order),
-            )
-            if noise.x_errors.population:
-                spread = pt.sqrt(values["x_sd"] ** 2 + sd**2)
-                pm.Normal("x_measured", values["x_mean"], spread, observed=v, dims="obs")
+            sd = true_x_sd(noise.x_errors, rows, v, slope, values)
+            nodes, share = true_x_rule(curve.order)
             centre, sd = noise.x_errors.true_x(v, sd, values, pt)
             heights = pt.stack([through_point(centre + node * sd) for node in nodes])
             mean, from_x = over_true_x(heights, share)
         readings(noise, rows, v, mean, variance_of(prior, noise, rows, guide), from_x, values)
     return model
+
+
+def true_x_sd(errors: XErrors, rows: Rows, v: Any, slope: Any, values: Values) -> Any:
+    """The errors of the measured v, which are observed as well if they are from a population."""
+    sd = _column("x_sigma", rows.x_sigma) * abs(slope)
+    if errors.population:
+        spread = pt.sqrt(values["x_sd"] ** 2 + sd**2)
+        pm.Normal("x_measured", values["x_mean"], spread, observed=v, dims="obs")
+    return sd
 
 
 def _first_guess(curve: Curve, prior: Prior, noise: Noise, rows: Rows) -> Guide:
