@@ -217,12 +217,11 @@ def branches(
     parts[-1] = parts[-1]._replace(stop=end)
     if nodes.cut_short and len(parts) > 1:
         parts.pop()
-    at_limit = nodes.x[0] == posterior.basis.unscaled(np.array(-np.inf))
     for start, stop, sign in parts:
         first, last = max(nodes.first, start) - start, min(nodes.last, stop) - start
         if first < last or len(parts) == 1:
             own = (sign * quantiles[:, :, start : stop + 1])[:, ::sign]
-            closed = bool(start > 0 or at_limit), stop < end
+            closed = bool(start > 0 or nodes.at_limit), stop < end
             u = nodes.u[start : stop + 1]
             found.append(Branch(nodes, sign, u, scores, own, first, last, closed))
     return found

@@ -33,6 +33,8 @@ class Survey:
         The nodes at the ends of the data's range.
     cut_short
         Whether the nodes stop after `MOST_PERIODS`, inside that range.
+    at_limit
+        Whether the first node is the least x that the curve can take, as 0 is for a root.
     """
 
     posterior: Posterior
@@ -41,6 +43,7 @@ class Survey:
     first: int
     last: int
     cut_short: bool
+    at_limit: bool
 
     @property
     def x(self) -> Floats:
@@ -70,6 +73,8 @@ def survey(fitted: Fitted) -> Survey:
     stop = min(ends[1], ends[0] + MOST_PERIODS * period)
     beyond = min(REACH - 1, period)
     u = posterior.mesh(ends[0] - beyond, stop + beyond, RARE)
+    if ends_at_zero := bool(fitted.law and fitted.law.needs_positive_x):
+        u = np.append(u, basis.scaled(np.zeros(1)).clip(-REACH))
     u = np.concatenate([_computable(posterior, u), ends, _among_data(fitted)])
     u = np.unique(u[u <= stop + beyond])
 
@@ -80,7 +85,9 @@ def survey(fitted: Fitted) -> Survey:
     turns = _stationary(lambda at: typical.slope_design(at) @ typical.mean_weights, u)
     u = np.unique(np.concatenate([u, turns, (turns[1:] + turns[:-1]) / 2]))
     first, last = np.minimum(np.searchsorted(u, ends), len(u) - 1).tolist()
-    return Survey(posterior, typical, u, first, last, cut_short=bool(u[-1] < ends[1]))
+    least = 0.0 if ends_at_zero else basis.unscaled(np.array(-np.inf))
+    at_limit = bool(np.isclose(basis.unscaled(u[0]), least, rtol=0, atol=1e-12 * basis.half_width))
+    return Survey(posterior, typical, u, first, last, bool(u[-1] < ends[1]), at_limit)
 
 
 def _computable(posterior: Posterior, u: Floats) -> Floats:

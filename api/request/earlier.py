@@ -20,6 +20,7 @@ from bayescurve.analysis.fitted import Fitted
 from bayescurve.inputs.columns import encode
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
+from bayescurve.models.laws.form import Statement
 from bayescurve.models.spelling import option
 from bayescurve.options import ENGINE, OPTIONS, PER_ROW, PRIORS
 from bayescurve.request.values import is_default, refuse
@@ -58,7 +59,8 @@ def inherited(earlier: Fitted, given: Mapping[str, Any]) -> dict[str, Any]:
     known: dict[str, Any] = {name: earlier.options.get(name) for name in INHERITED}
     if (law := earlier.law) is not None:
         # The record has neither the order of a function's arguments nor the numbers of a prior.
-        known["law"] = replace(law.form.statement, text=known["law"])
+        eliminated = (name for name, _ in law.substitutions if name not in law.input_names)
+        known["law"] = Statement(law.text, law.input_names, (*law.names, *eliminated))
         tabulated = {own.name: own for own in law.priors()}
         known["priors"] = known["priors"] and {
             name: tabulated[name] if isinstance(prior, str) else prior

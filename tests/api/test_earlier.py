@@ -31,6 +31,7 @@ def decay(x, tau, a, c):
         {"basis": "polynomial", "noise": "robust"},
         {"order": 2, "x_transform": "sqrt", "y_transform": "log", "through": (0, 4)},
         {"law": decay, "priors": {"tau": pm.LogNormal.dist(0, 1), "c": (0, 5)}},
+        {"law": "c + a*exp(-x**2/tau)", "through": (0, 4), "x_transform": "sqrt"},
     ],
 )
 def test_two_halves_in_sequence_give_the_whole(options, tmp_path):

@@ -208,3 +208,12 @@ def test_the_summary_breaks_an_equation_between_terms_and_rounds_its_constants()
     assert lines[1].split()[0] in "+-"
     assert "*0.93944/" in lines[0]
     assert "**2)" in lines[0]
+
+
+@pytest.mark.parametrize("lowest", [0.0, 0.0488])
+def test_a_dose_near_the_blank_is_bounded_by_zero(lowest):
+    x = np.repeat([lowest, *np.geomspace(0.2, 12.5, 7)], 2)
+    y = 2.4 * x / (4.5 + x) + np.random.default_rng(0).normal(0, 0.02, 16)
+    fit = bc.fit(x, y, law="logistic4", engine="fast", draws=250)
+    (found,) = fit.solve(fit.predict(0.06)["estimate"]).itertuples()
+    assert 0 <= found.lower < 1e-12 < found.estimate < found.upper < 0.3

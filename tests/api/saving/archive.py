@@ -57,6 +57,7 @@ FITS = {
     "skewed": {"engine": "fast", "order": 3, "noise": "skewed"},
     "law": {"engine": "fast", "law": "a*sin(k*x) + c", "priors": {"k": (0.5, 2)}},
     "law-robust": {"engine": "fast", "law": "gaussian", "noise": "robust"},
+    "law-through": {"engine": "fast", "law": "a*sin(k*x) + c", "through": (1, 2.85)},
     "monotone": {"order": 5, "monotone": True, "y": Y + X},
     "dates": {"x": DATES, "order": 3},
     "durations": {"x": DATES - DATES[0], "order": 3},
