@@ -11,7 +11,6 @@ from scipy import special
 from bayescurve.analysis.assumptions import FALSE_ALARM, Assumption
 from bayescurve.analysis.fitted import Fitted, some_rows
 from bayescurve.analysis.formatting import counted, place, rough
-from bayescurve.analysis.validation.departure import smooth_columns
 from bayescurve.models.arrays import Floats
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.rows import Rows
@@ -19,7 +18,7 @@ from bayescurve.models.sample import in_order
 
 NAME = "earlier fit"
 MOST_ROWS, TABLES = 500, 4000
-SMOOTH_TERMS = 2  # for each input, besides a constant
+OF_CURVE, OF_SCATTER = 0.6 * FALSE_ALARM, 0.2 * FALSE_ALARM  # the scatter's on either side
 REACH = 100  # in half ranges: the earlier curve says nothing about rows that lie further out
 
 
@@ -38,14 +37,14 @@ def agreement(earlier: Fitted, new: Rows) -> Assumption:
     basis = _smooth_basis(rows.x)
     along = scores @ basis
     apart = (np.linalg.qr(along).Q ** 2).sum(axis=1)  # the squared Mahalanobis length of each
-    if np.mean(apart >= apart[0]) < FALSE_ALARM * 0.6:
+    if np.mean(apart >= apart[0]) < OF_CURVE:
         return Assumption(NAME, statement, False, _shifted(earlier, rows, tables, basis))
     if rows.n > basis.shape[1]:
         # Ranks run out where a reading is far off, so the scatter is that of the readings.
         middle = np.median(tables[1:], axis=0)
         miss = (tables - middle) / np.median(np.abs(tables[1:] - middle), axis=0)
         scatter = np.abs(miss - miss @ basis @ basis.T).mean(axis=1)
-        if min(np.mean(scatter >= scatter[0]), np.mean(scatter <= scatter[0])) < FALSE_ALARM * 0.2:
+        if min(np.mean(scatter >= scatter[0]), np.mean(scatter <= scatter[0])) < OF_SCATTER:
             ratio = rough(scatter[0] / np.median(scatter))
             found = f"they scatter {ratio} times as much as it predicts"
             return Assumption(NAME, statement, False, _contradiction(found))
@@ -69,9 +68,10 @@ def _predicted(points: Components, rows: Rows, rng: np.random.Generator) -> Floa
 
 
 def _smooth_basis(x: Floats) -> Floats:
-    """(n, k) orthonormal columns."""
-    terms = smooth_columns(x)[0][:, : SMOOTH_TERMS * (x.size // len(x))]
-    basis, sizes, _ = np.linalg.svd(np.column_stack([np.ones(len(x)), terms]), full_matrices=False)
+    """(n, k) orthonormal columns: a constant, and a parabola in the rank of each input."""
+    ranks = [np.unique(own, return_inverse=True)[1] / len(x) for own in np.atleast_2d(x.T)]
+    columns = np.column_stack([np.ones(len(x)), *ranks, *np.square(ranks)])
+    basis, sizes, _ = np.linalg.svd(columns, full_matrices=False)
     return np.asarray(basis[:, sizes > 1e-8 * sizes[0]])
 
 
