@@ -53,6 +53,13 @@ def log_mean_exp(values: Floats) -> float:
     return float(normalise(values)[1] - np.log(len(values)))
 
 
+def truncated(log_weight: Floats) -> Floats:
+    """n log importance weights, none above √n times their mean (Ionides, 2008)."""
+    return np.asarray(
+        np.minimum(log_weight, log_mean_exp(log_weight) + np.log(len(log_weight)) / 2)
+    )
+
+
 def pick(rng: np.random.Generator, probs: Floats) -> Any:
     """One index from each row of probabilities."""
     below = np.cumsum(probs[:, :-1], axis=1)

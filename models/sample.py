@@ -4,6 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayescurve.models.arrays import Ints
+from bayescurve.models.curves.curve import Curve
+from bayescurve.models.noise.parts import along_x
 from bayescurve.models.noise.resistant import apartness
 from bayescurve.models.rows import Rows
 
@@ -12,10 +15,20 @@ RUNS = 498  # neighbours are taken together, so that they can show correlated no
 MOST_OUTLIERS = 8
 
 
-def in_order(rows: Rows) -> Rows:
-    """By x, and then by y so that the order of the table does not matter."""
-    by_x = np.lexsort((rows.y, *np.atleast_2d(rows.x.T)))
-    return replace(rows.take(by_x), log_jacobian=rows.log_jacobian)
+def in_order(rows: Rows, curve: Curve | None = None) -> Rows:
+    """The same rows `along_x`, after any transform that the curve gives it."""
+    by_x = along_x(rows.x if curve is None else curve.transformed(rows.x), rows.y)
+    return replace(rows.take(by_x), log_jacobian=rows.log_jacobian, within=rows.within)
+
+
+def runs(n: int, count: int, length: int) -> Ints:
+    """(count, length) consecutive places, each run anywhere in its own stretch of the `n`.
+
+    Even steps would alias a cycle.
+    """
+    bounds = np.linspace(0, n, count + 1).astype(int)
+    starts = np.random.default_rng(0).integers(bounds[:-1], bounds[1:] - length + 1)
+    return np.asarray(starts[:, None] + np.arange(length))
 
 
 def representative(rows: Rows, most: int = MOST_ROWS) -> Rows:
@@ -26,12 +39,9 @@ def representative(rows: Rows, most: int = MOST_ROWS) -> Rows:
         worst = np.argsort(np.abs(rows.y - np.median(rows.y)))[-MOST_OUTLIERS:]
         return rows.take(np.union1d(np.random.default_rng(0).choice(rows.n, most, False), worst))
     ordered = rows.take(np.argsort(rows.x, kind="stable"))
-    # Each run lies anywhere in its own stretch of the rows. Even steps would alias a cycle.
     length = max((most - MOST_OUTLIERS) // RUNS, 4)
-    bounds = np.linspace(0, rows.n, (most - MOST_OUTLIERS) // length + 1).astype(int)
-    starts = np.random.default_rng(0).integers(bounds[:-1], bounds[1:] - length + 1)
-    runs = starts[:, None] + np.arange(length)
+    spread = runs(rows.n, (most - MOST_OUTLIERS) // length, length)
     distance = apartness(ordered.y, ordered.sd)
     far = np.flatnonzero(distance > np.sqrt(2 * np.log(rows.n)))
     worst = far[np.argsort(distance[far])[-MOST_OUTLIERS:]]
-    return in_order(ordered.take(np.union1d(runs, worst)))
+    return in_order(ordered.take(np.union1d(spread, worst)))

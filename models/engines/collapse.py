@@ -21,12 +21,12 @@ from bayescurve.models.linear.quadrature import FULL, Accuracy, Nodes, integrate
 from bayescurve.models.linear.reduction import reduce
 from bayescurve.models.linear.spectrum import Spectrum, join
 from bayescurve.models.model import Model
-from bayescurve.models.noise.parts import along_x
 from bayescurve.models.noise.whitening import reduce_given
 from bayescurve.models.parameters import Values, total_size, values_at
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.solution import Mode
 from bayescurve.models.rows import Rows
+from bayescurve.models.sample import in_order
 
 NEGLIGIBLE = 1e-9  # of the weight at one node
 # In z. A half-Cauchy scatter reaches down to the rounding of y at the lower end.
@@ -110,7 +110,7 @@ def _problems(model: Model, rows: Rows) -> Callable[[float], Problem]:
     """From the z of the model's one parameter to the problem there, all in the same units."""
     curve, prior, parameters = model.curve, model.prior, model.parameters()
     if model.noise.correlation is not None:  # sorted once, they are sorted again at little cost
-        rows = rows.take(along_x(curve.transformed(rows.x), rows.y))
+        rows = in_order(rows, curve)
     # The prior's scale must not depend on the parameter, nor on sigmas that may be far too small.
     sigma = np.full(rows.n, np.median(rows.sd)) if model.noise.size.adds_scatter else rows.sigma
     central = curve.given(values_at(parameters, np.zeros(1)))

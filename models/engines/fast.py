@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayescurve.models.curves.law import Law
-from bayescurve.models.densities import normalise
+from bayescurve.models.densities import normalise, truncated
 from bayescurve.models.engines import exact
 from bayescurve.models.engines.collapse import is_collapsible
 from bayescurve.models.engines.engine import Engine
@@ -48,11 +48,8 @@ class Fast(Engine):
 
         prepared, rng, count = task.prepared, self.rng(5), self.chains * self.draws
         z = rng.standard_normal((2 * count, prepared.size))
-        weight = normalise(prepared.log_ratio(z))[0]
-        weight = np.minimum(weight, len(z) ** -0.5)  # truncated, as by Ionides (2008)
-        return joint_draws.solution(
-            self, prepared, z[rng.choice(len(z), count, p=weight / weight.sum())]
-        )
+        weight = normalise(truncated(prepared.log_ratio(z)))[0]
+        return joint_draws.solution(self, prepared, z[rng.choice(len(z), count, p=weight)])
 
     def with_noise(self, gaussian: Solution, model: Model, settled: "Approximation") -> Solution:
         """The solution for weighted Gaussian rows, as that of the model that weighted them."""

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayescurve.models.arrays import Floats, Ints
-from bayescurve.models.densities import LOG_TAU, log_mean_exp, log_normal, log_sum_exp
+from bayescurve.models.densities import LOG_TAU, log_mean_exp, log_normal, log_sum_exp, truncated
 from bayescurve.models.engines.approximation import (
     Approximation,
     GaussianFit,
@@ -31,8 +31,8 @@ from bayescurve.models.engines.coordinates import skewed
 from bayescurve.models.engines.likelihood import Likelihood
 from bayescurve.models.linear.compress import thin
 from bayescurve.models.model import Model
-from bayescurve.models.noise.parts import along_x
 from bayescurve.models.rows import Rows
+from bayescurve.models.sample import in_order
 from bayescurve.models.threads import serial_blas
 
 MOST_CANDIDATES, LEAST_CANDIDATES = 32, 6
@@ -178,8 +178,7 @@ class Prepared:
     @cached_property
     def rough_evidence(self) -> float:
         """The log evidence by truncated importance sampling (Ionides, 2008), which errs low."""
-        trials = self.trials(300 if self.rows.n <= 200 else 128)
-        return log_mean_exp(np.minimum(trials, log_mean_exp(trials) + np.log(len(trials)) / 2))
+        return log_mean_exp(truncated(self.trials(300 if self.rows.n <= 200 else 128)))
 
 
 @serial_blas()
@@ -189,8 +188,7 @@ def prepare(model: Model, rows: Rows, start: GaussianFit | None = None) -> Prepa
     `start` is the settled fit of a like model to the same rows, which must then be in order of x.
     """
     if model.noise.correlation is not None:
-        by_x = along_x(model.curve.transformed(rows.x), rows.y)
-        rows = replace(rows.take(by_x), log_jacobian=rows.log_jacobian)
+        rows = in_order(rows, model.curve)
     first = first_fit(model, Likelihood.of(model, rows))
     starts = [first]
     if start is not None:

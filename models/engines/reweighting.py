@@ -17,6 +17,7 @@ from bayescurve.models.densities import log_normal
 from bayescurve.models.engines.cells import Cells
 from bayescurve.models.linear.reduction import Reduced, Streamed, Within, combined, reduce
 from bayescurve.models.noise.noise import Noise
+from bayescurve.models.noise.parts import Gaussian
 from bayescurve.models.parameters import Values
 from bayescurve.models.rows import Rows
 from bayescurve.models.threads import spread
@@ -91,7 +92,7 @@ class Pass:
         v, miss = self.curve.transformed(rows.x), rows.y - height
         precision = self.noise.factor(v, rows.sd, height, values) ** -2.0 / self.variance
         weight, gap = precision, 0.0
-        if tails.description:
+        if not isinstance(tails, Gaussian):
             factor = tails.weights(miss**2 * precision, values)
             weight, own = precision * factor, tails.log_density(miss, precision, values, np)
             gap = float((own - log_normal(miss**2 * weight) - np.log(factor) / 2).sum())

@@ -221,4 +221,4 @@ def given_neighbours(e: Floats, rho: Floats, fresh: Floats) -> tuple[Floats, Flo
 
 def along_x(v: Floats, y: Floats) -> Any:
     """The rows in order of x. Ties go by y, so that the order of the table does not matter."""
-    return np.lexsort((y, v))
+    return np.lexsort((y, *np.atleast_2d(v.T)))

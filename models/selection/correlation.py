@@ -15,6 +15,7 @@ from bayescurve.models.engines.task import Task
 from bayescurve.models.model import Model
 from bayescurve.models.noise.correlated import Exponential
 from bayescurve.models.rows import Rows
+from bayescurve.models.sample import runs
 
 LEAST_LEVELS = 8
 RUNS, RUN = 30, 100  # larger data are represented by runs of consecutive levels
@@ -55,8 +56,8 @@ def contest(model: Model, rows: Rows) -> Contest | None:
     if len(levels) < LEAST_LEVELS:
         return None
     if len(levels) > RUNS * RUN:
-        starts = np.linspace(0, len(levels) - RUN, RUNS).astype(int)
-        edges = np.column_stack([levels[starts], np.nextafter(levels[starts + RUN - 1], np.inf)])
+        first, last = levels[runs(len(levels), RUNS, RUN)[:, [0, -1]].T]
+        edges = np.column_stack([first, np.nextafter(last, np.inf)])
         rows = rows.take(np.searchsorted(edges.ravel(), rows.x, side="right") % 2 == 1)
     x, level = np.unique(rows.x, return_inverse=True)
     rows, v = Rows(x, *pool(level, rows.y, rows.sd)), model.curve.transformed(x)
