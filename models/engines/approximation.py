@@ -35,6 +35,7 @@ BENT = 0.25  # the leverage of a row that the curve follows closely
 STARTS = 64  # draws from the prior on the curve's parameters, of which the best is polished
 CLOSE = 0.5  # nats: after a Newton step that gains less, next to nothing is left
 FEW = 5  # candidates that stand for all, in the moments of the curve
+STEP = 1e-4  # of a finite difference in a squared residual
 COARSE = Accuracy(depth=12.0, nodes=12)
 
 
@@ -85,6 +86,20 @@ class GaussianFit:
         posterior = self.likeliest[1]
         share = (self.moments[1] ** 2).sum(axis=0) * self.weight / self.variance
         return np.asarray(share / (posterior.weight @ posterior.variance))
+
+    @cached_property
+    def information(self) -> Floats:
+        """(N,) the observed information of each row about the curve, as a share of its weight.
+
+        A row pulls with its weight times its residual, and this is the slope of that pull. Under
+        heavy tails it is below 1, as the weight falls when the curve moves away.
+        """
+        (w, doubt), weights = self.moments, self.likelihood.tails.weights
+        table = self.whitened(np.vstack([self.likelihood.y - w @ self.columns, doubt]))
+        each = table**2 / self.weight
+        squares = each.sum(axis=0)
+        slope = np.log(weights(squares + STEP, self.values) / weights(squares, self.values)) / STEP
+        return np.asarray(1 + 2 * each[0] * slope)
 
     @cached_property
     def log_variances(self) -> Floats:

@@ -31,6 +31,8 @@ from bayescurve.models.sample import in_order
 NEGLIGIBLE = 1e-9  # of the weight at one node
 # In z. A half-Cauchy scatter reaches down to the rounding of y at the lower end.
 FIRST_GRID = np.arange(-8.25, 5, 1.0)
+MOST_LOST = 0.75  # along any direction: a posterior that is flatter at its peak is no Gaussian
+LEAST_WIDENED = 1e-4  # the probability of a candidate
 NODES, DEPTH = 28, 10.0
 DECILES = special.ndtri(np.arange(0.1, 1, 0.2))
 
@@ -43,12 +45,32 @@ def is_collapsible(model: Model) -> bool:
 class Collapsed:
     """Given t = ln λ and a candidate, everything else is known in closed form.
 
-    `widening` multiplies the spread of the weights, where the rows only stand for other noise.
+    Where the rows only stand for other noise, the (C, F + P, F + P) `widening` multiplies the
+    standard normal values from which each candidate's weights are drawn.
     """
 
     model: Model
     problem: Problem
-    widening: float = 1.0
+    widening: Floats | None = None
+
+    def widened(self, nodes: Nodes, columns: Floats, lost: Floats) -> "Collapsed":
+        """With an (N,) share `lost` of what each row tells; the (K, N) columns are whitened.
+
+        In units of the posterior's spread, its precision is then I − B diag(lost) Bᵀ, where B holds
+        each direction at the rows, and its squared length is the data's share of the precision.
+        """
+        spectrum, mass = self.problem.spectrum, nodes.weight.sum(axis=0)
+        own = mass > LEAST_WIDENED
+        chosen, t = nodes.chosen[own], nodes.t @ nodes.weight[:, own] / mass[own]
+        length = spectrum.s[chosen] * spectrum.conditional(chosen, np.exp(t))[1]
+        widening = np.tile(np.eye(length.shape[1]), (len(spectrum.s), 1, 1))
+        q, r = np.linalg.qr(columns.T)
+        b = (r @ spectrum.directions[chosen, : len(columns)]).mT
+        b *= (length / (np.linalg.norm(b, axis=-1) + 1e-300))[..., None]
+        shares, axes = np.linalg.eigh(b @ (q.T * lost @ q) @ b.mT)
+        extra = (1 - np.minimum(shares, MOST_LOST)) ** -0.5 - 1
+        widening[chosen] += axes * extra[:, None] @ axes.mT
+        return replace(self, widening=widening)
 
     def values(self, chosen: Ints) -> Values:
         parameters = self.model.parameters()
@@ -60,7 +82,9 @@ class Collapsed:
         """The posterior with the weights, and β where it is free, integrated out at each node."""
         problem = self.problem
         beta = problem.beta(chosen, t)
-        mean, root = problem.weights(chosen, t, beta / self.widening**2)
+        mean, root = problem.weights(chosen, t, beta)
+        if self.widening is not None:
+            root = root @ self.widening[chosen]
         # Trailing padding is dropped, but not the last column: no column at all would mean draws.
         width = np.flatnonzero(root.any(axis=tuple(range(root.ndim - 1)))).max(initial=0) + 1
         root = root[..., :width] if root.shape[-1] else np.zeros((*root.shape[:-1], 1))

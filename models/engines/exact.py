@@ -81,8 +81,11 @@ def complete(
     """Draws from their candidate, t and β. The weights u are drawn exactly, unless given."""
     if u is None:
         centre, sd = collapsed.problem.spectrum.conditional(chosen, np.exp(t))
-        sd = sd * collapsed.widening
-        u = centre + sd * engine.rng(2).standard_normal(sd.shape) / np.sqrt(beta)[:, None]
+        normal = engine.rng(2).standard_normal(sd.shape)
+        if collapsed.widening is not None:
+            for c in np.unique(chosen):
+                normal[chosen == c] @= collapsed.widening[c]
+        u = centre + sd * normal / np.sqrt(beta)[:, None]
     points = collapsed.points(chosen, beta, u)
     variables = engine.variables(points, collapsed.problem, chosen, np.exp(t) * beta)
     return Draws(points, engine.chains, variables)

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.law import Law
 from bayescurve.models.densities import normalise, truncated
 from bayescurve.models.engines import exact
-from bayescurve.models.engines.collapse import is_collapsible
+from bayescurve.models.engines.collapse import Collapsed, is_collapsible
 from bayescurve.models.engines.engine import Engine
 from bayescurve.models.engines.task import Task
+from bayescurve.models.linear.quadrature import Nodes
 from bayescurve.models.model import Model
 from bayescurve.models.parameters import values_at
 from bayescurve.models.posterior.components import Components
@@ -34,13 +36,8 @@ class Fast(Engine):
             return self.alike(exact.Exact).solve(task)
         if _needs_draws(task.model):
             return self._resampled(task)
-        settled, model = task.approximation, task.model
-        # Under heavy tails a row tells less about the curve than its weight says.
-        widening = model.noise.tails.information(settled.fit.values) ** -0.5
-        collapsed = replace(settled.fit.collapsed, widening=widening)
-        gaussian = exact.solution(self, collapsed, settled.fit.integral[0], task.accuracy)
-        evidence = task.log_evidence if model.prior.penalises else None
-        return self.with_noise(replace(gaussian, log_evidence=evidence), model, settled)
+        fit = task.fit
+        return self.weighted(task, fit.collapsed, fit.integral[0], task.approximation, fit.columns)
 
     def _resampled(self, task: Task) -> Solution:
         """Importance resampling, in the coordinates that NUTS would use."""
@@ -51,8 +48,25 @@ class Fast(Engine):
         weight = normalise(truncated(prepared.log_ratio(z)))[0]
         return joint_draws.solution(self, prepared, z[rng.choice(len(z), count, p=weight)])
 
-    def with_noise(self, gaussian: Solution, model: Model, settled: "Approximation") -> Solution:
-        """The solution for weighted Gaussian rows, as that of the model that weighted them."""
+    def weighted(
+        self,
+        task: Task,
+        collapsed: Collapsed,
+        grid: Nodes,
+        settled: "Approximation",
+        columns: Floats,
+        counted: float = 1.0,
+    ) -> Solution:
+        """The solution for Gaussian rows, as that under the `settled` noise that weighted them.
+
+        `columns` are the task's at the settled rows, and each row has `counted` of its weight.
+        """
+        fit = settled.fit
+        model = replace(task.model, noise=fit.model.noise)
+        if model.noise.tails.heavy:
+            lost = 1 - fit.information / counted
+            collapsed = collapsed.widened(grid, fit.whitened(columns), lost)
+        gaussian = exact.solution(self, collapsed, grid, task.accuracy)
 
         def noisy(own: Components, spread: float = 1.0) -> Components:
             at = settled.draws(self.rng(6), len(own.weight), spread, not np.isfinite(own.dof))
@@ -76,7 +90,8 @@ class Fast(Engine):
             gaussian,
             posterior=noisy(own.take(np.tile(np.arange(len(own.weight)), copies))),
             exact=None,
-            rounding_sd=float(np.sqrt(settled.fit.likelihood.floor)),
+            log_evidence=task.log_evidence if model.prior.penalises else None,
+            rounding_sd=float(np.sqrt(fit.likelihood.floor)),
             make_draws=draws,
             make_mode=mode,
         )

@@ -127,7 +127,7 @@ class Tails(Part, ABC):
         return None
 
     def information(self, values: Values) -> float:
-        """What a row tells about the curve, as a share of its weight."""
+        """What a row is expected to tell about the curve, as a share of its weight."""
         return 1.0
 
     def log_spread(self, values: Values, xp: Any) -> Any:

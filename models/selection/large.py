@@ -75,7 +75,9 @@ def _solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcom
     fast = Fast(engine.draws, engine.chains, engine.seed)
 
     def solved(task: Task) -> Solution:
-        return fast.with_noise(fast.solve(task), replace(task.model, noise=noise), settled)
+        columns = task.model.curve.columns(some.x).T
+        counted = noise.tails.information(settled.fit.values)
+        return fast.weighted(task, task.collapsed, task.integral[0], settled, columns, counted)
 
     solution, alternatives = averaged([account], solved, None, engine.seed)
     evidence = solution.log_evidence and solution.log_evidence + stand_in.log_gap

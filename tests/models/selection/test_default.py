@@ -151,8 +151,7 @@ def test_proportional_noise_is_told_as_a_floor_and_a_share():
 )
 def test_the_fast_engine_is_close_to_nuts(noise):
     x = np.linspace(0, 1, 120)
-    sd = 0.1 if noise == "robust" else 0.05 * (1 + 4 * x**2)
-    y = 1 + 4 * x**2 + sd * rng(0).standard_t(4, 120)
+    y = 1 + 4 * x**2 + 0.05 * (1 + 4 * x**2) * rng(0).standard_t(4, 120)
     quick, sampled = (
         bc.fit(x, y, order=2, noise=noise, engine=engine).predict([0.1, 0.5, 0.9])
         for engine in ("fast", "nuts")
