@@ -61,10 +61,21 @@ class Pursuit:
             before, match = match, self._extended(match.features)
             if match.log_likelihood < before.log_likelihood + WORTH:
                 return
+            rivals = self._split(before.features, match.features[-1])
             # The first was a compromise, as long as it had to stand for the others too.
             again = self._extended(match.features[1:])
             match = max(match, again, key=lambda own: own.log_likelihood)
             yield self._weighed(match)
+            distinct = (own for own in rivals if abs(own.log_likelihood - match.log_likelihood) > 1)
+            yield from map(self._weighed, distinct)
+
+    def _split(self, features: tuple[Feature, ...], new: Feature) -> list[Match]:
+        """A feature on the flank of another only mends its shape, as one within it may do better.
+
+        The plain shapes cannot tell which: the corrections may make up for what either leaves.
+        """
+        near = (own for own in features if own.w < abs(new.c - own.c) < 3 * own.w)
+        return [self._polished((*features, own._replace(w=own.w / WIDER))) for own in near]
 
     def _extended(self, features: tuple[Feature, ...]) -> Match:
         return self._polished((*features, self._best_further(features)[0]))
