@@ -18,7 +18,7 @@ MOST_OUTLIERS = 8
 def in_order(rows: Rows, curve: Curve | None = None) -> Rows:
     """The same rows `along_x`, after any transform that the curve gives it."""
     by_x = along_x(rows.x if curve is None else curve.transformed(rows.x), rows.y)
-    return replace(rows.take(by_x), log_jacobian=rows.log_jacobian, within=rows.within)
+    return replace(rows.take(by_x), log_jacobian=rows.log_jacobian)
 
 
 def runs(n: int, count: int, length: int) -> Ints:

@@ -4,7 +4,9 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from threading import Lock
+from typing import Any
 
 MOST_THREADS = 4  # more would only queue for the interpreter
 
@@ -20,17 +22,24 @@ def spread[T, R](job: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
         return list(pool.map(job, pieces))
 
 
+@cache
+def _libraries() -> Any:
+    """Finding them takes milliseconds. NumPy's and SciPy's are all that matter."""
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """BLAS's own threads make the QR of a thin block up to three times slower.
 
     The limit holds for the whole process, so the first caller sets it and the last one lifts it.
     """
-    from threadpoolctl import threadpool_limits
-
     with _lock:
         if not _users:
-            _limit.enter_context(threadpool_limits(1, "blas"))
+            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
         _users.add(user := object())
     try:
         yield

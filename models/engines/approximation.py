@@ -10,21 +10,15 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from bayescurve.models.arrays import Floats, Ints
-from bayescurve.models.densities import log_normal
+from bayescurve.models.arrays import Floats
+from bayescurve.models.densities import LOG_TAU, log_normal
 from bayescurve.models.engines import newton
-from bayescurve.models.engines.collapse import Collapsed, require_rows
+from bayescurve.models.engines.gaussian_fit import GaussianFit
 from bayescurve.models.engines.likelihood import Likelihood
-from bayescurve.models.linear.compress import thin
-from bayescurve.models.linear.problem import Problem, units
-from bayescurve.models.linear.quadrature import Accuracy, Nodes, integrate
-from bayescurve.models.linear.reduction import reduce_rows
 from bayescurve.models.model import Model
-from bayescurve.models.noise.noise import Noise
-from bayescurve.models.noise.parts import along_x, innovations
+from bayescurve.models.noise.parts import along_x
 from bayescurve.models.noise.resistant import apartness
-from bayescurve.models.parameters import Values, total_size, values_at
-from bayescurve.models.posterior.components import Components
+from bayescurve.models.parameters import total_size, values_at
 from bayescurve.models.rows import Rows
 
 MOST_ROUNDS = 30
@@ -34,149 +28,24 @@ WORST = 2.5  # the same from the curve, for the one worst row
 BENT = 0.25  # the leverage of a row that the curve follows closely
 STARTS = 64  # draws from the prior on the curve's parameters, of which the best is polished
 CLOSE = 0.5  # nats: after a Newton step that gains less, next to nothing is left
-FEW = 5  # candidates that stand for all, in the moments of the curve
-STEP = 1e-4  # of a finite difference in a squared residual
-COARSE = Accuracy(depth=12.0, nodes=12)
-
-
-@dataclass(frozen=True, eq=False)
-class GaussianFit:
-    """The exact fit when the parameters are at z, and the rows have these variances and weights.
-
-    The variances are taken as they are, or up to a factor where the model learns their size.
-    `among` restricts the fit to some of the prior's candidates.
-    """
-
-    model: Model
-    likelihood: Likelihood
-    z: Floats
-    variance: Floats
-    weight: Floats
-    among: Ints | None = None
-
-    @cached_property
-    def values(self) -> Values:
-        return values_at(self.likelihood.parameters, self.z)
-
-    @cached_property
-    def columns(self) -> Floats:
-        """(K, N)."""
-        return self.likelihood.mean.columns(self.values)
-
-    @cached_property
-    def _memory(self) -> tuple[Floats, Floats] | None:
-        correlation = self.likelihood.correlation
-        steps = self.likelihood.steps
-        return None if correlation is None else correlation.memory(steps, self.values, np)
-
-    def whitened(self, table: Floats) -> Floats:
-        """(…, N) values at the rows, in units in which their noise is independent and standard."""
-        table = table / np.sqrt(self.variance)
-        return (innovations(table, *self._memory) if self._memory else table) * np.sqrt(self.weight)
-
-    def reweighted(self, variance: Floats, weight: Floats) -> "GaussianFit":
-        """With the weights of independent rows. An outlier among them spoils two innovations."""
-        if self.likelihood.correlation is not None:
-            weight = np.minimum(weight, np.append(1.0, weight[:-1]))
-        return replace(self, variance=variance, weight=weight)
-
-    @cached_property
-    def leverage(self) -> Floats:
-        """(N,) the share of each reading's own value in the curve there, for independent rows."""
-        posterior = self.likeliest[1]
-        share = (self.moments[1] ** 2).sum(axis=0) * self.weight / self.variance
-        return np.asarray(share / (posterior.weight @ posterior.variance))
-
-    @cached_property
-    def information(self) -> Floats:
-        """(N,) the observed information of each row about the curve, as a share of its weight.
-
-        A row pulls with its weight times its residual, and this is the slope of that pull. Under
-        heavy tails it is below 1, as the weight falls when the curve moves away.
-        """
-        (w, doubt), weights = self.moments, self.likelihood.tails.weights
-        table = self.whitened(np.vstack([self.likelihood.y - w @ self.columns, doubt]))
-        each = table**2 / self.weight
-        squares = each.sum(axis=0)
-        slope = np.log(weights(squares + STEP, self.values) / weights(squares, self.values)) / STEP
-        return np.asarray(1 + 2 * each[0] * slope)
-
-    @cached_property
-    def log_variances(self) -> Floats:
-        """(N,) of what is new in each row."""
-        return np.log(self.variance * (self._memory[1] if self._memory else 1.0) / self.weight)
-
-    @cached_property
-    def problem(self) -> Problem:
-        model, table = self.model, np.vstack([self.columns, self.likelihood.y])
-        reduced = reduce_rows(self.whitened(table).T, self.log_variances.sum() / 2)
-        # The size of y, to which the prior refers, is that of the readings and not of their steps.
-        plain = reduced
-        if self._memory:
-            plain = reduce_rows((table * np.sqrt(self.weight / self.variance)).T, 0.0)
-        own = units(plain, model.prior, None if model.noise.learns_size else 1.0)
-        candidates = model.prior.candidates(model.curve.given(self.values), own.scale)
-        return own.problem(
-            reduced, candidates if self.among is None else candidates.take(self.among)
-        )
-
-    @cached_property
-    def integral(self) -> tuple[Nodes, float]:
-        require_rows(self.model, self.problem)
-        return integrate(self.problem, COARSE)
-
-    @cached_property
-    def collapsed(self) -> Collapsed:
-        """As a model with no parameters left but its weights and precisions."""
-        curve = self.model.curve.given(self.values)
-        return Collapsed(replace(self.model, curve=curve, noise=Noise()), self.problem)
-
-    @cached_property
-    def likeliest(self) -> tuple[Ints, Components]:
-        """A few candidates that stand for all, and their posterior, each at its mean of ln λ."""
-        nodes = self.integral[0]
-        mass = nodes.weight.sum(axis=0)
-        share = thin(mass, FEW, 1e-4)[0]
-        own = np.flatnonzero(share)
-        t = nodes.t @ nodes.weight[:, own] / mass[own]
-        return nodes.chosen[own], self.collapsed.components(nodes.chosen[own], t, share[own])
-
-    @cached_property
-    def moments(self) -> tuple[Floats, Floats]:
-        """The mean weights (K,), and a (P, N) root of the covariance of the curve at the rows."""
-        posterior, w = self.likeliest[1], np.zeros(len(self.columns))
-        doubt = posterior.pooled_root().T @ self.columns[: posterior.size]
-        if self._memory is None:  # only each row's own variance is needed
-            doubt = np.linalg.norm(doubt, axis=0, keepdims=True)
-        w[: posterior.size] = posterior.mean_weights
-        return w, doubt
-
-    @cached_property
-    def sensitivity(self) -> Floats:
-        """(D, N) the whitened derivatives of the curve with respect to the z of its parameters."""
-        from scipy import differentiate
-
-        w, count = self.moments[0], total_size(self.model.curve.parameters())
-
-        def heights(own: Floats) -> Floats:
-            z = np.tile(self.z, (own[0].size, 1))
-            z[:, :count] = own.reshape(count, -1).T
-            found = self.likelihood.mean.moments(w[None], self.likelihood.values(z))[0]
-            return np.asarray(found[:, 0].T.reshape(-1, *own.shape[1:]))
-
-        slopes = differentiate.jacobian(
-            heights, self.z[:count], order=2, maxiter=1, initial_step=1e-5
-        ).df
-        return self.whitened(slopes.T)
+MANY = 20  # candidates, beyond which keeping to the likeliest saves time
 
 
 @dataclass(frozen=True, eq=False)
 class Approximation:
-    """The settled fit, and the likeliest z and level as one vector, with their covariance."""
+    """The settled fit, the likeliest z and level as one vector, and the noise's `curvature` there.
+
+    If the rounds were given up, `bound` is the log evidence that they had reached.
+    """
 
     fit: GaussianFit
     centre: Floats
-    covariance: Floats
+    curvature: Floats
+    bound: float | None = None
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return _covariance(self.fit, self.curvature)
 
     def draws(self, rng: np.random.Generator, count: int, spread: float, level: bool) -> Floats:
         """(count, D + 1) of z and the level. Without `level`, that only follows z."""
@@ -229,49 +98,70 @@ def without_outliers(
     return fit.reweighted(fit.variance, np.where(far, (10 * np.maximum(distance, 1)) ** -2, 1.0))
 
 
-def without_worst(fit: GaussianFit) -> GaussianFit | None:
+def without_worst(fit: GaussianFit, like: GaussianFit | None = None) -> GaussianFit | None:
     """The fit with next to no weight on its worst row, if that stands out from the rest."""
-    miss = np.abs(fit.whitened(fit.likelihood.y - fit.moments[0] @ fit.columns))
-    miss /= np.sqrt(np.maximum(1 - fit.leverage, 0.05))
+    solved = like or fit
+    miss = np.abs(solved.misses[0]) / np.sqrt(np.maximum(1 - solved.leverage, 0.05))
     if miss.max() <= WORST * np.median(miss) / special.ndtri(0.75):
         return None
     return replace(fit, weight=np.where(miss == miss.max(), 1e-3, 1.0) * fit.weight)
 
 
-def settle(fit: GaussianFit) -> Approximation:
-    """Improve `fit` until the rows' weights stop moving.
+def settle(
+    fit: GaussianFit, bar: float = -np.inf, like: GaussianFit | None = None
+) -> Approximation:
+    """Improve `fit` until the rows' weights are still, or a log evidence of `bar` is out of reach.
 
-    Most rounds keep to the likeliest candidates, which is far quicker. The last one has them all.
+    `like` is the same Gaussian problem as `fit`, where that has been solved under another noise.
+    Among many candidates, most rounds keep to the likeliest. The last one has them all.
+
+    Each round gives a variational bound on the evidence. What is left to find is seldom more than
+    twice the noise's gain, over the weighted Gaussian or the last round, plus the squares of the
+    steps in the rows' log variances.
     """
-    likelihood, centre, fresh = fit.likelihood, first_guess(fit), True
+    likelihood, solved, last = fit.likelihood, like or fit, None
+    centre = first_guess(fit, solved)
     for _ in range(MOST_ROUNDS):
-        centre, curvature = likeliest_noise(fit, centre)
-        w, doubt = fit.moments
+        centre, curvature, height = likeliest_noise(fit, solved.moments, centre)
+        w, doubt = solved.moments
         variance, weight = likelihood.nearest_gaussian(w, centre[-1], centre[:-1], doubt)
         before, fit = fit, replace(fit, z=centre[:-1], variance=variance, weight=weight, among=None)
-        is_still = np.abs(fit.log_variances - before.log_variances).max() < SETTLED
-        if before.among is None and not fresh and is_still:
-            fit = before
-            break
-        if not is_still:
-            fit = replace(fit, among=before.likeliest[0] if before.among is None else before.among)
-        fit, fresh = _best_curve(fit, fit.z[None]), False
-        centre = np.append(fit.z, centre[-1])
-    fit = fit if fit.among is None else replace(fit, among=None)
-    return Approximation(fit, centre, _covariance(fit, curvature))
+        moved = fit.log_variances - before.log_variances
+        is_still = np.abs(moved).max() < SETTLED
+        if before.among is None:
+            if is_still and last is not None:
+                return Approximation(before, centre, curvature)
+            whole = solved
+
+        over_gaussian = height - solved.log_likelihood
+        bound = solved.integral[1] + over_gaussian + newton.log_volume(curvature)
+        over_gaussian += len(fit.z) * LOG_TAU / 2  # without the constant of the prior on z
+        gain = max(over_gaussian, 0 if last is None else bound - last, 0)
+        is_guess = last is None and likelihood.correlation is not None  # of the memory's length
+        if not is_guess and bound + 2 * gain + len(moved) * moved.var() < bar:
+            return Approximation(fit, centre, curvature, bound)
+
+        if not is_still and len(whole.problem.spectrum.s) > MANY:
+            fit = replace(fit, among=whole.likeliest[0])
+        solved = fit = _best_curve(fit, fit.z[None])
+        centre, last = np.append(fit.z, centre[-1]), bound
+    return Approximation(fit if fit.among is None else replace(fit, among=None), centre, curvature)
 
 
-def first_guess(fit: GaussianFit) -> Floats:
+def first_guess(fit: GaussianFit, solved: GaussianFit) -> Floats:
     """The fit's z, and a level from the typical residual or the known noise."""
-    (w, doubt), likelihood = fit.moments, fit.likelihood
-    squares = fit.whitened(likelihood.y - w @ fit.columns) ** 2 + (fit.whitened(doubt) ** 2).sum(0)
-    level = fit.model.noise.variance or 2 * (np.median(squares) + likelihood.floor)
+    level = fit.model.noise.variance or 2 * (np.median(solved.squares) + fit.likelihood.floor)
     return np.append(fit.z, np.log(level))
 
 
-def likeliest_noise(fit: GaussianFit, start: Floats) -> tuple[Floats, Floats]:
-    """The z and level that best explain the residuals of `fit`, and the curvature along `_free`."""
-    (w, doubt), free = fit.moments, _free(fit)
+def likeliest_noise(
+    fit: GaussianFit, moments: tuple[Floats, Floats], start: Floats
+) -> tuple[Floats, Floats, float]:
+    """The z and level that best explain the residuals of a curve with these `moments`.
+
+    With them come the curvature along `_free`, and the expected log density there.
+    """
+    (w, doubt), free, heights = moments, _free(fit), []
     block = max(1, 2**18 // doubt.size)
 
     def expected_log_density(steps: Floats) -> Floats:
@@ -280,10 +170,11 @@ def likeliest_noise(fit: GaussianFit, start: Floats) -> tuple[Floats, Floats]:
         found = [
             fit.likelihood.log_density(w[None], p[:, -1:], p[:, :-1], np, doubt) for p in parts
         ]
-        return np.concatenate(found)[:, 0]
+        heights.append(np.concatenate(found)[:, 0])
+        return heights[-1]
 
     step, curvature = newton.maximise(expected_log_density, len(free), CLOSE)
-    return start + step @ free, curvature
+    return start + step @ free, curvature, float(np.fmax.reduce(heights[-1]))
 
 
 def _free(fit: GaussianFit) -> Floats:

@@ -13,11 +13,11 @@ import numpy as np
 from scipy import special
 
 from bayescurve.models.arrays import Floats, Ints
-from bayescurve.models.densities import log_normal, normalise
+from bayescurve.models.densities import log_mean_exp, log_normal
 from bayescurve.models.errors import InputError
 from bayescurve.models.linear.compress import compress
 from bayescurve.models.linear.problem import Problem, pose, units
-from bayescurve.models.linear.quadrature import FULL, Accuracy, Nodes, integrate
+from bayescurve.models.linear.quadrature import COARSE, FULL, Accuracy, Nodes, integrate
 from bayescurve.models.linear.reduction import reduce
 from bayescurve.models.linear.spectrum import Spectrum, join
 from bayescurve.models.model import Model
@@ -125,12 +125,11 @@ def collapse(model: Model, rows: Rows) -> Collapsed:
 
 def rough_evidence(model: Model, rows: Rows) -> float:
     """The log evidence from five values of the model's one parameter, spread over its prior."""
-    at = _problems(model, rows)
-    evidence = np.array([integrate(at(z))[1] for z in DECILES])
-    return float(normalise(evidence)[1] - np.log(len(evidence)))
+    at = _problems(model, rows, for_evidence=True)
+    return log_mean_exp(np.array([integrate(at(z), COARSE)[1] for z in DECILES]))
 
 
-def _problems(model: Model, rows: Rows) -> Callable[[float], Problem]:
+def _problems(model: Model, rows: Rows, for_evidence: bool = False) -> Callable[[float], Problem]:
     """From the z of the model's one parameter to the problem there, all in the same units."""
     curve, prior, parameters = model.curve, model.prior, model.parameters()
     if model.noise.correlation is not None:  # sorted once, they are sorted again at little cost
@@ -144,7 +143,9 @@ def _problems(model: Model, rows: Rows) -> Callable[[float], Problem]:
     def at(z: float) -> Problem:
         values = values_at(parameters, np.array([z]))
         candidates = fixed or prior.candidates(curve.given(values), shared.scale)
-        return shared.problem(reduce_given(curve, model.noise, rows, values), candidates)
+        return shared.problem(
+            reduce_given(curve, model.noise, rows, values), candidates, for_evidence
+        )
 
     return at
 

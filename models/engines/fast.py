@@ -12,7 +12,7 @@ from bayescurve.models.engines import exact
 from bayescurve.models.engines.collapse import Collapsed, is_collapsible
 from bayescurve.models.engines.engine import Engine
 from bayescurve.models.engines.task import Task
-from bayescurve.models.linear.quadrature import Nodes
+from bayescurve.models.linear.quadrature import FULL, Nodes
 from bayescurve.models.model import Model
 from bayescurve.models.parameters import values_at
 from bayescurve.models.posterior.components import Components
@@ -84,13 +84,14 @@ class Fast(Engine):
             point = noisy(gaussian.mode.point, spread=0.0)
             return replace(gaussian.mode, point=point, beta=1 / point.variance.item())
 
-        own = gaussian.leading
+        # A minor model of an average has been weighed already.
+        own, has_evidence = gaussian.leading, model.prior.penalises and task.accuracy is FULL
         copies = -(-LEAST_COMPONENTS // len(own.weight))
         return replace(
             gaussian,
             posterior=noisy(own.take(np.tile(np.arange(len(own.weight)), copies))),
             exact=None,
-            log_evidence=task.log_evidence if model.prior.penalises else None,
+            log_evidence=task.log_evidence if has_evidence else None,
             rounding_sd=float(np.sqrt(fit.likelihood.floor)),
             make_draws=draws,
             make_mode=mode,

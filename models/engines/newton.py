@@ -32,7 +32,7 @@ def maximise(
         step /= np.max(np.abs(step) / LONGEST, initial=1.0)
         trials = at + np.clip(STRIDES[:, None] * step, -LONGEST, LONGEST)
         with np.errstate(all="ignore"):
-            heights = np.nan_to_num(function(trials), nan=-np.inf)
+            heights = np.fmax(function(trials), -1e300)
         at = trials[heights.argmax()]
         if heights.max() - heights[0] < tolerance:
             break
@@ -43,6 +43,12 @@ def inverse(curvature: Floats) -> Floats:
     """Where the function is flat or bends upwards, it counts as gently curved."""
     sizes, axes = np.linalg.eigh(curvature)
     return np.asarray(axes / np.maximum(sizes, LEAST_CURVATURE) @ axes.T)
+
+
+def log_volume(curvature: Floats) -> float:
+    """What Laplace's method adds to the height of a peak, for the log of its integral."""
+    sizes = np.maximum(np.linalg.eigvalsh(curvature), LEAST_CURVATURE)
+    return float(np.log(2 * np.pi / sizes).sum() / 2)
 
 
 @cache

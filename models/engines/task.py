@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 from bayescurve.models.engines.collapse import Collapsed, collapse, is_collapsible
@@ -11,19 +12,21 @@ from bayescurve.models.rows import Rows
 
 # These load SciPy's optimisers, which a plain exact fit has no use for.
 if TYPE_CHECKING:
-    from bayescurve.models.engines.approximation import Approximation, GaussianFit
+    from bayescurve.models.engines.approximation import Approximation
+    from bayescurve.models.engines.gaussian_fit import GaussianFit
     from bayescurve.models.engines.joint import Prepared
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """`log_prior` is the model's log prior odds, and `start` is as for `joint.prepare`."""
+    """`log_prior` is the model's log prior odds; `start` and `bar` are as for `joint.prepare`."""
 
     model: Model
     rows: Rows
     log_prior: float = 0.0
     accuracy: Accuracy = FULL
     start: "GaussianFit | None" = None
+    bar: float = -inf
 
     @cached_property
     def collapsed(self) -> Collapsed:
@@ -37,7 +40,7 @@ class Task:
     def prepared(self) -> "Prepared":
         from bayescurve.models.engines.joint import prepare
 
-        return prepare(self.model, self.rows, self.start)
+        return prepare(self.model, self.rows, self.start, self.bar)
 
     @cached_property
     def first_fit(self) -> "GaussianFit":

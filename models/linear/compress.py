@@ -79,11 +79,14 @@ def thin(mass: Floats, most: Any, floor: float) -> tuple[Floats, Floats]:
     That quantum q solves Σ min(1, mass/q) = most (Fearnhead and Clifford, 2003), or is 0.
     """
     mass = np.where(mass > floor, mass, 0.0)
+    is_over = (np.count_nonzero(mass, axis=-1) > most)[..., None]
+    if not is_over.any():
+        return mass / mass.sum(axis=-1, keepdims=True), 0.0 * is_over
     ranked = np.sort(mass, axis=-1)[..., ::-1]
     places = np.asarray(most)[..., None] - np.arange(mass.shape[-1])
     quanta = np.cumsum(ranked[..., ::-1], axis=-1)[..., ::-1] / np.maximum(places, 1)
     quantum = np.take_along_axis(quanta, np.argmax(ranked < quanta, axis=-1)[..., None], -1)
-    quantum *= (np.count_nonzero(mass, axis=-1) > most)[..., None]
+    quantum *= is_over
     light = mass < quantum
     below = np.cumsum(mass * light, axis=-1) / np.where(quantum > 0, quantum, 1)
     kept = np.where(light, np.diff(np.floor(below + 0.5), prepend=0.0) * quantum, mass)

@@ -113,8 +113,8 @@ class Precisions:
 def marginal(spectrum: Spectrum, n: int, prior: Precisions) -> tuple[Marginal, Any]:
     """The marginal density of `n` rows, and a constant left out of it to keep its digits."""
     # One padded direction keeps the arrays from being empty under a flat prior.
-    padding = [(0, 0)] * spectrum.rss.ndim + [(0, 1)]
-    s2, z2 = (np.pad(a[..., spectrum.n_flat :] ** 2, padding) for a in (spectrum.s, spectrum.z))
+    padding, own = np.zeros((*spectrum.rss.shape, 1)), np.s_[..., spectrum.n_flat :]
+    s2, z2 = (np.concatenate([a[own] ** 2, padding], axis=-1) for a in (spectrum.s, spectrum.z))
     power, rss = (n - spectrum.n_flat) / 2, spectrum.rss
     constant = -power * np.log(2 * np.pi)
     shape = rate = beta_shape = base = slope = 0.0

@@ -39,11 +39,11 @@ class Units:
     noise: Any
     precisions: Precisions
 
-    def problem(self, reduced: Reduced, prior: Candidates) -> "Problem":
+    def problem(self, reduced: Reduced, prior: Candidates, for_evidence: bool = False) -> "Problem":
         """The candidates given the data; their evidence is a density of y in the user's units."""
         r = reduced.r * np.asarray(self.scale / self.noise)[..., None]
         r[..., -1] /= self.scale
-        spectrum = diagonalise(r, prior)
+        spectrum = diagonalise(r, prior, for_evidence)
         log_jacobian = reduced.n * np.log(self.noise) + reduced.log_det
         return Problem(
             reduced.n, self, replace(spectrum, log_weight=spectrum.log_weight - log_jacobian)

@@ -36,7 +36,7 @@ class Accuracy:
     quantum: float = 1e-4
 
 
-FULL = Accuracy()
+FULL, COARSE = Accuracy(), Accuracy(depth=12.0, nodes=12)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ and w = offset + Σ_i direction_i u_i. The leading F directions have a flat prio
 """
 
 from dataclasses import dataclass, fields, replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -76,34 +77,48 @@ def join(spectra: list[Spectrum]) -> Spectrum:
     return replace(spectra[0], **parts)  # type: ignore[arg-type]
 
 
-def diagonalise(r: Floats, prior: Candidates) -> Spectrum:
-    """Combine reduced data, or a stack of them, with each candidate prior."""
+def diagonalise(r: Floats, prior: Candidates, for_evidence: bool = False) -> Spectrum:
+    """Combine reduced data, or a stack of them, with each candidate prior.
+
+    A spectrum that is only `for_evidence` has no directions.
+    """
     size, n_flat = r.shape[-1] - 1, prior.flat.shape[1]
-    rotation, pivots = np.linalg.qr(r[..., :size] @ prior.flat[:size], "complete")
-    pivots = pivots[..., :n_flat, :]
+    pivots = r[..., :size] @ prior.flat[:size]
+    if n_flat > 1 or pivots[..., 1:, :].any():  # a free level is the first row of R as it is
+        rotation, pivots = np.linalg.qr(pivots, "complete")
+        r = rotation.mT @ r
+    pivots, rotated = pivots[..., :n_flat, :], r[..., None, :, :]
     if n_flat > 1 and (np.linalg.cond(pivots) > WORST_CONDITION).any():
         raise InputError(
             f"a flat prior needs at least as many well-separated values of x as terms ({n_flat}): "
             "lower the order, or use the default prior"
         )
-    rotated = (rotation.mT @ r)[..., None, :, :]
-    target = rotated[..., size] - np.matvec(rotated[..., :size], prior.offset[:, :size])
+    target = rotated[..., size] - prior.offset[:, :size] @ r[..., :size].mT
     design = rotated[..., :size] @ prior.loadings[:, :size]
-    # The flat directions follow the others so as to keep their own rows fitted exactly.
-    flat = (prior.flat @ np.linalg.inv(pivots))[..., None, :, :]
-    loadings = prior.loadings - flat @ design[..., :n_flat, :]
-
-    *count, rows, width = loadings.shape
+    *count, _, width = design.shape
     s, z = np.zeros((2, *count, n_flat + width))
-    directions = np.zeros((*count, rows, n_flat + width))
-    s[..., :n_flat], z[..., :n_flat], directions[..., :n_flat] = 1.0, target[..., :n_flat], flat
-    residual = target[..., n_flat:].copy()
-    for rank in set(prior.rank.tolist()) - {0}:
-        group, own = np.flatnonzero(prior.rank == rank), slice(n_flat, n_flat + rank)
-        left, s[..., group, own], right = _svd(design[..., group, n_flat:, :rank], prior.graded)
-        z[..., group, own] = along = np.vecmat(residual[..., group, :], left)
-        residual[..., group, :] -= np.matvec(left, along)
-        directions[..., group, :, own] = loadings[..., group, :, :rank] @ right.mT
+    s[..., :n_flat], z[..., :n_flat] = 1.0, target[..., :n_flat]
+    directions = np.zeros((*count, 0 if for_evidence else len(prior.flat), n_flat + width))
+    if not for_evidence:
+        # The flat directions follow the others so as to keep their own rows fitted exactly.
+        directions[..., :n_flat] = flat = (prior.flat @ np.linalg.inv(pivots))[..., None, :, :]
+        directions[..., n_flat:] = prior.loadings - flat @ design[..., :n_flat, :]
+
+    design, residual = design[..., n_flat:, :], target[..., n_flat:].copy()
+    # Below these rows, a candidate's design is zero.
+    used = design.any(axis=-1).reshape(-1, *design.shape[-3:-1]).any(axis=0)
+    heights = (used * np.arange(1, used.shape[1] + 1)).max(axis=1, initial=0).tolist()
+    stop = 0
+    for rank, alike in groupby(prior.rank.tolist()):
+        group = slice(stop, stop := stop + len(list(alike)))
+        if not (height := max(*heights[group], 0 if for_evidence else rank)):
+            continue
+        own = slice(n_flat, n_flat + min(rank, height))
+        left, s[..., group, own], right = _svd(design[..., group, :height, :rank], prior.graded)
+        z[..., group, own] = along = np.vecmat(residual[..., group, :height], left)
+        residual[..., group, :height] -= np.matvec(left, along)
+        if not for_evidence:
+            directions[..., group, :, own] @= right.mT
     log_volume = np.log(np.abs(np.linalg.diagonal(pivots))).sum(axis=-1, keepdims=True)
     log_weight = prior.log_prior - log_volume
     rss = np.vecdot(residual, residual)

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescurve.models.curves.curve import Curve
-from bayescurve.models.engines.approximation import GaussianFit
+from bayescurve.models.engines.gaussian_fit import GaussianFit
 from bayescurve.models.engines.task import Task
 from bayescurve.models.linear.quadrature import FULL, Accuracy
 from bayescurve.models.model import Model
 from bayescurve.models.selection.search import Cell, best_of, total_score
 
+HOPELESS = 4.5  # nats: what trails the best by more is not worked out in full
 CLOSE = 8.0  # curves that trail by fewer nats get row weights of their own
 
 
@@ -30,7 +31,9 @@ class Account:
     A search weighs its curves under one weighting of the rows, which favours those like the curve
     that gave the weights. So the noise's own evidence is worked out for the best curve of a group,
     and carried over to the others. That is done for the leading group, for any within `reach` nats
-    of it, and with `stiffer` for all that come before it. `weighting` is the one of the search.
+    of it, and with `stiffer` for all that come before it. `weighting` is the one of the search,
+    and `bar` is the score of the best noise so far. Beyond `reach`, a group is given up once it is
+    seen to be hopeless.
     """
 
     names: tuple[str, ...]
@@ -40,10 +43,11 @@ class Account:
     weighting: GaussianFit | None = None
     stiffer: bool = True
     reach: float = CLOSE
+    bar: float = -np.inf
 
     def task(self, curve: Curve, start: GaussianFit | None, accuracy: Accuracy = FULL) -> Task:
         given = self.given
-        if curve == given.model.curve:
+        if curve == given.model.curve and not given.model.parameters():
             return given
         return Task(_on(given.model, curve), given.rows, given.log_prior, accuracy, start)
 
@@ -53,8 +57,16 @@ class Account:
         totals = np.array([total_score(group) for group in self.groups])
         lead = int(totals.argmax())
         close = np.flatnonzero(totals > totals[lead] - self.reach).tolist()
-        chosen = [lead, *(range(lead) if self.stiffer else ()), *close]
-        return {j: self.task(best_of(self.groups[j]).curve, self.start) for j in chosen}
+        leaders, bar = {}, self.bar
+        for j in dict.fromkeys([lead, *(range(lead) if self.stiffer else ()), *close]):
+            best = best_of(self.groups[j])
+            task, rest = self.task(best.curve, self.start), totals[j] - best.log_evidence
+            if j == lead and best.curve == self.given.model.curve:
+                task = self.given  # it has starts of its own, and serves every search
+            elif task.model.parameters() and j not in close:
+                task = replace(task, bar=bar - HOPELESS - rest - task.log_prior)
+            leaders[j], bar = task, max(bar, task.rough_score + rest)
+        return leaders
 
     @cached_property
     def _shifts(self) -> list[float]:

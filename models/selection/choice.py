@@ -15,14 +15,16 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import USUAL_ORDER
 from bayescurve.models.curves.features import Features
 from bayescurve.models.curves.polynomial import Polynomial
-from bayescurve.models.engines.approximation import GaussianFit, without_outliers
+from bayescurve.models.engines.approximation import without_outliers
+from bayescurve.models.engines.gaussian_fit import GaussianFit
 from bayescurve.models.engines.task import Task
 from bayescurve.models.errors import InputError
 from bayescurve.models.model import Model
 from bayescurve.models.noise.parts import Part
 from bayescurve.models.priors.weights import Smooth
 from bayescurve.models.rows import Rows
-from bayescurve.models.selection.account import Account
+from bayescurve.models.sample import in_order
+from bayescurve.models.selection.account import HOPELESS, Account
 from bayescurve.models.selection.alternatives import with_noise, with_usual_orders
 from bayescurve.models.selection.freedom import Freedom
 from bayescurve.models.selection.odds import NEVER_TOGETHER, NOISES
@@ -32,13 +34,14 @@ from bayescurve.models.selection.search import Search
 LEAST_ROWS = 8  # on fewer, no noise can be told from another
 LEAST_LEVELS = 4  # of x, for an axis to be learned
 HOPE = 3.0  # a noise that trails by more nats than this gets no search of its own
-ALIKE = 0.7  # the change in any row's log variance that calls for a new search
+ALIKE = 0.25  # the leverage of the rows whose weights have changed, that calls for a new search
 MOST_SEARCHES = 2  # under a noise's own row weights
 GAIN = 2.0  # a search that gains fewer nats is the last
 
 
 def weigh(model: Model, rows: Rows, freedom: Freedom) -> tuple[list[Account], dict[str, float]]:
-    """The accounts of rows that are in order of x, and the log odds of each noise over Gaussian."""
+    """The accounts of the rows, and the log odds of each noise over Gaussian."""
+    rows = replace(in_order(rows, model.curve), streamed=rows.streamed, within=rows.within)
     freedom = replace(freedom, curve=freedom.curve and _has_room(rows, freedom))
     if not (is_exact := follows_exactly(model, rows)):
         model = with_rounding(model, rows)
@@ -55,12 +58,14 @@ def weigh(model: Model, rows: Rows, freedom: Freedom) -> tuple[list[Account], di
     )
     sizes = model.noise.learns_beta
     accounts = _all_noises(free, rows, freedom, sizes)
+    is_as_asked = sizes and not model.prior.raw
     if not freedom.curve and (best := _likeliest(accounts)).names:
         supple = _supple(free), rows, Freedom(_has_room(rows, freedom), True)
         gaussian = _account(*supple, ())
         if best.given.model.noise.correlation or gaussian.score > best.score:
-            accounts = _all_noises(*supple, sizes, gaussian)
-    return [_account(model, rows, freedom, _likeliest(accounts).names)], _odds(accounts)
+            accounts, is_as_asked = _all_noises(*supple, sizes, gaussian), False
+    best = _likeliest(accounts)
+    return [best if is_as_asked else _account(model, rows, freedom, best.names)], _odds(accounts)
 
 
 def _odds(accounts: list[Account]) -> dict[str, float]:
@@ -134,18 +139,20 @@ def _account(
     log_odds = float(np.log([NOISES[name] for name in names]).sum())
     noisy = with_noise(model, rows, *names)
     noisy = with_usual_orders(noisy, rows) if names else noisy
-    given = Task(noisy, rows, log_odds)
+    start = parent.best.fit if parent else None
+    margin = HOPELESS if freedom.curve else HOPELESS / 2  # of a given curve, only the best is used
+    given = Task(noisy, rows, log_odds, start=start, bar=bar - margin - log_odds)
     if not freedom.curve:
         return Account(names, given)
 
     def searched(fit: GaussianFit, start: GaussianFit | None) -> Account:
         groups = Search(fit, rows, noisy.curve).run(freedom)
-        return Account(names, given, tuple(groups), start, fit)
+        return Account(names, given, tuple(groups), start, fit, bar=bar)
 
     tails, resistant = noisy.noise.tails, None
     if tails.heavy and not (parent and parent.given.model.noise.tails.heavy):
-        leverage = parent.best.fit.leverage if parent else 0.0
-        resistant = without_outliers(given.first_fit, rows, leverage)
+        leverage = start.leverage if start else 0.0
+        resistant = without_outliers(given.first_fit.continuing(start), rows, leverage)
     if resistant is not None or parent is None:
         account = searched(resistant or given.first_fit, resistant)
     else:
@@ -155,10 +162,11 @@ def _account(
             names,
             given,
             parent.groups,
-            start=parent.best.fit if parent.names else None,
+            start=start,
             weighting=parent.weighting,
             stiffer=is_detailed or Part.kinds[names[-1]].slot == "correlation",
             reach=0.0,
+            bar=bar,
         )
     for _ in range(MOST_SEARCHES if noisy.parameters() else 0):
         if account.score < bar - HOPE or _weighs_alike(account.best.fit, account.weighting):
@@ -174,4 +182,7 @@ def _weighs_alike(one: GaussianFit, other: GaussianFit | None) -> bool:
     if other is None or one.model.noise.correlation is not None:
         return False
     moved = one.log_variances - other.log_variances
-    return bool(np.abs(moved - np.median(moved)).max() < ALIKE)
+    moved -= np.median(moved)
+    # A row counts by its leverage, under the weighting that gives it more.
+    leverage = np.minimum(one.leverage * np.exp(np.clip(moved, 0, 700)), 1)
+    return bool(leverage @ np.minimum(moved**2, 1) < ALIKE)

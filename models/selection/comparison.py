@@ -17,7 +17,6 @@ from bayescurve.models.linear.quadrature import FULL, Accuracy
 from bayescurve.models.model import Model
 from bayescurve.models.posterior.solution import Solution, average
 from bayescurve.models.rows import Rows
-from bayescurve.models.sample import in_order
 from bayescurve.models.selection.account import Account
 from bayescurve.models.selection.choice import weigh
 from bayescurve.models.selection.freedom import Freedom
@@ -55,7 +54,7 @@ type Solver = Callable[[Task], Solution]
 def solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome:
     """The average over all that the data may choose."""
     with serial_blas():
-        accounts, odds = weigh(model, in_order(rows), freedom)
+        accounts, odds = weigh(model, rows, freedom)
     sample = engine.solve if engine.samples else None
     solution, alternatives = averaged(accounts, engine.alike(Fast).solve, sample, engine.seed)
     return Outcome(solution, engine, alternatives, odds.get(solution.model.noise.name))
@@ -68,7 +67,8 @@ def averaged(
     places = [(account, entry.curve) for account in accounts for entry in account.entries]
     scores = [entry.score for account in accounts for entry in account.entries]
     shares, log_total = normalise(np.array(scores))
-    kinds = [(curve.words, account.given.model.noise.name) for account, curve in places]
+    noises = {account: account.given.model.noise.name for account in accounts}
+    kinds = [(curve.words, noises[account]) for account, curve in places]
     alternatives = _table(kinds, shares)
     matters = {own[:2] for own in alternatives if own.probability >= NEGLIGIBLE}
     shares = shares * [kind in matters or kind == alternatives[0][:2] for kind in kinds]

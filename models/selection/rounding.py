@@ -9,9 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from bayescurve.models.arrays import Floats
-from bayescurve.models.engines.task import Task
+from bayescurve.models.linear.problem import units
 from bayescurve.models.model import Model
 from bayescurve.models.noise.noise import Noise
+from bayescurve.models.noise.whitening import reduce_given
 from bayescurve.models.priors.weights import Smooth
 from bayescurve.models.rows import Rows
 
@@ -26,7 +27,11 @@ def follows_exactly(model: Model, rows: Rows) -> bool:
     prior = Smooth(model.prior.averaged, model.prior.through, model.prior.powers)
     if rows.n < model.curve.count(model.orders[0]) + SPARE_ROWS:
         return False
-    problem = Task(Model(model.curve, prior, Noise()), rows).collapsed.problem
+    reduced = reduce_given(model.curve, Noise(), rows, {})
+    own = units(reduced, prior, None)
+    candidates = prior.candidates(model.curve, own.scale)
+    orders = np.unique(candidates.order, return_index=True)[1]  # all shapes leave the same
+    problem = own.problem(reduced, candidates.take(orders), for_evidence=True)
     is_exact = problem.spectrum.rss < 1e4 * problem.units.precisions.s0**2
     sizes = np.array([model.curve.count(order) for order in problem.spectrum.order])
     return bool((is_exact & (problem.n >= sizes + SPARE_ROWS)).any())

@@ -8,13 +8,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.densities import normalise
-from bayescurve.models.engines.approximation import GaussianFit
+from bayescurve.models.engines.gaussian_fit import GaussianFit
 from bayescurve.models.linear.quadrature import Accuracy, integrate
 from bayescurve.models.linear.reduction import Reduced, tables
 from bayescurve.models.rows import Rows
@@ -29,6 +30,14 @@ ROUGH = Accuracy(depth=6.0, nodes=4)
 ROUNDS, CUT = 8, 2  # of refinement, and the cells that are cut in each
 NARROW = 4  # the order that is left to a feature which only a few rows show
 STANDS_OUT = 0.2  # of the posterior, in one cell
+
+
+class Boxes(NamedTuple):
+    """Boxes of one size in a family's cube."""
+
+    family: Family
+    middles: Floats
+    sides: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,11 +113,11 @@ class Search:
         return [group for group in (plain, smooth, broad, narrow) if group]
 
     def _all(self, families: Iterable[Family]) -> list[Cell]:
-        return [cell for family in families for cell in self._grid(family)]
+        def grid(family: Family) -> Boxes:
+            middles = np.array(list(product(*((np.arange(n) + 0.5) / n for n in family.cells))))
+            return Boxes(family, middles, 1 / np.array(family.cells, float))
 
-    def _grid(self, family: Family) -> list[Cell]:
-        middles = np.array(list(product(*((np.arange(n) + 0.5) / n for n in family.cells))))
-        return self._cells(family, middles, 1 / np.array(family.cells, float))
+        return self._cells(map(grid, families))
 
     def _refined(self, cells: list[Cell], rival: float) -> list[Cell]:
         """`rival` is the score of all other curves, beside which these may not matter."""
@@ -119,34 +128,49 @@ class Search:
             if not ranked or shares[ranked[0]] < STANDS_OUT or total < rival - len(self.rows.x) / 2:
                 break
             chosen = [cells[j] for j in ranked if shares[j] > STANDS_OUT / 100]
-            finer = [part for cell in chosen for part in self._cut(cell)]
+            middles = [replace(cell, sides=cell.sides / 3) for cell in chosen]
+            finer = middles + self._cells(map(_around, middles))
             cells = [cell for cell in cells if cell not in chosen] + finer
         return cells
 
-    def _cut(self, cell: Cell) -> list[Cell]:
-        steps = np.array(list(product((-1, 1, 0), repeat=len(cell.sides))))[:-1]
-        sides = cell.sides / 3
-        around = self._cells(cell.family, cell.middle + steps * sides, sides)
-        return [replace(cell, sides=sides), *around]
+    def _cells(self, boxes: Iterable[Boxes]) -> list[Cell]:
+        """Curves that share their prior are weighed in one batch, whatever their family."""
+        batches: dict[Any, list[tuple[Boxes, Curve]]] = {}
+        for own in boxes:
+            curves = own.family.curve(*own.middles.T[:, :, None])
+            prior = type(curves), curves.degrees.tobytes(), curves.prior_roots().tobytes()
+            batches.setdefault(prior, []).append((own, curves))
+        cells = []
+        for batch in batches.values():
+            r = np.concatenate([self._reduced(curves, len(own.middles)) for own, curves in batch])
+            evidence = iter(self._evidence(batch[0][1], r).tolist())
+            for (family, middles, sides), curves in batch:
+                affinity = np.zeros(len(middles)) + axes.log_affinity(curves, self.design)
+                each = zip(middles, affinity.tolist(), strict=True)
+                cells += [Cell(family, at, sides, next(evidence), gain) for at, gain in each]
+        return cells
 
-    def _cells(self, family: Family, middles: Floats, sides: Floats) -> list[Cell]:
-        curves = family.curve(*middles.T[:, :, None])
-        evidence = self._evidence(curves, len(middles))
-        affinity = np.broadcast_to(axes.log_affinity(curves, self.design), len(middles))
-        each = zip(middles, evidence.tolist(), affinity.tolist(), strict=True)
-        return [Cell(family, at, sides, *numbers) for at, *numbers in each]
-
-    def _evidence(self, curves: Curve, count: int) -> Floats:
-        """(count,) for a batch of curves."""
+    def _reduced(self, curves: Curve, count: int) -> Floats:
+        """The R factors of a batch of curves."""
         fit, n = self.fit, len(self.rows.x)
         table = tables(curves, self.rows.x, np.broadcast_to(fit.likelihood.y, (count, n)))
         table[:, :n] = fit.whitened(table[:, :n].mT).mT
-        units = fit.problem.units
-        prior = replace(fit.model.prior, through=None, averaged=curves.nested)
-        candidates = prior.candidates(curves, units.scale)
-        if curves.is_found:  # the highest order of each shape holds the lower ones
+        return np.asarray(np.linalg.qr(table, "r"))
+
+    def _evidence(self, like: Curve, r: Floats) -> Floats:
+        """Of curves with these R factors, and the prior of `like`."""
+        fit, reduced = self.fit, Reduced(r, len(self.rows.x))
+        prior = replace(fit.model.prior, through=None, averaged=like.nested)
+        candidates = prior.candidates(like, fit.units.scale)
+        if like.is_found:  # the highest order of each shape holds the lower ones
             candidates = candidates.highest_orders()
-        reduced = Reduced(np.linalg.qr(table, "r"), n)
         if self.rows.within is not None and fit.model.noise.learns_beta:
             reduced = self.rows.within.added_to(reduced)
-        return np.asarray(integrate(units.problem(reduced, candidates), ROUGH)[1])
+        problem = fit.units.problem(reduced, candidates, for_evidence=True)
+        return np.asarray(integrate(problem, ROUGH)[1])
+
+
+def _around(cell: Cell) -> Boxes:
+    """The boxes of its size that touch a cell."""
+    steps = np.array(list(product((-1, 1, 0), repeat=len(cell.sides))))[:-1]
+    return Boxes(cell.family, cell.middle + steps * cell.sides, cell.sides)
