@@ -127,7 +127,7 @@ class Tails(Part, ABC):
         return None
 
     def information(self, values: Values) -> float:
-        """What a row tells about the curve, as a share of its weight."""
+        """What a row is expected to tell about the curve, as a share of its weight."""
         return 1.0
 
     def log_spread(self, values: Values, xp: Any) -> Any:
@@ -221,4 +221,4 @@ def given_neighbours(e: Floats, rho: Floats, fresh: Floats) -> tuple[Floats, Flo
 
 def along_x(v: Floats, y: Floats) -> Any:
     """The rows in order of x. Ties go by y, so that the order of the table does not matter."""
-    return np.lexsort((y, v))
+    return np.lexsort((y, *np.atleast_2d(v.T)))
