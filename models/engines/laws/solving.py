@@ -36,6 +36,7 @@ from bayescurve.models.parameters import total_size, values_at
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.solution import Draws, Mode, Solution
 from bayescurve.models.rows import Rows
+from bayescurve.models.sample import in_order
 
 TRIALS, ROUNDS = 500, 12  # draws for each coordinate in a round of adaptation, and the most rounds
 WORK = 20_000_000  # draws × rows. Many rows make a posterior nearly Gaussian, and few draws enough.
@@ -75,7 +76,7 @@ def find(asked: Asked, model: Model, rows: Rows, near: Mapping[str, float] | Non
     """The search, which also starts from the values `near`."""
     noise = model.noise
     if noise.correlation is not None:
-        rows = replace(rows.take(along_x(rows.x, rows.y)), log_jacobian=rows.log_jacobian)
+        rows = in_order(rows)
     weighted = replace(rows, sigma=_first_sigma(noise, rows))
     is_plain = not (noise.parameters() or noise.x_errors)
     known = noise.variance if is_plain else None
