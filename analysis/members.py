@@ -24,7 +24,7 @@ def member(whole: Fitted, g: int) -> Fitted:
     return replace(
         whole,
         data=replace(data, **rows, left_out=data.left_out[:0]),
-        solution=joint.solution(joint.curves(joint.of_group(g)), whole.engine),
+        solution=joint.solution(joint.of_group(g), whole.engine),
         pooled=replace(pooled, role="group", joint=None),
     )
 

@@ -23,6 +23,8 @@ class Pooled:
         The names of the parameters that were said to be common.
     is_population
         Whether the groups were drawn from one, or only share those parameters.
+    source
+        A digest of the draws, which all curves of one fit have in common.
     joint
         The draws of all the curves, where the fit has all the rows. One group's fit has neither.
     """
@@ -32,4 +34,5 @@ class Pooled:
     starts: Ints
     shared: tuple[str, ...]
     is_population: bool
+    source: str
     joint: "Joint | None" = None

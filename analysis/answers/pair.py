@@ -137,10 +137,10 @@ class Pair:
 
     @cached_property
     def is_joint(self) -> bool:
-        """Whether both are curves of one pooled fit, whose draws of the noise they then share."""
+        """Whether both are curves of one pooled fit, whose draws go together."""
         if self.a.pooled is None or self.b.pooled is None:
             return False
-        return np.array_equal(self.a.solution.leading.variance, self.b.solution.leading.variance)
+        return self.a.pooled.source == self.b.pooled.source
 
     def paired(self, a: Floats, b: Floats) -> tuple[Floats, Floats]:
         """(…, EVEN_DRAWS) pairs from the (…, S) draws of each fit; those of one fit stay in step.

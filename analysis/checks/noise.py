@@ -44,7 +44,9 @@ def outliers(case: Case) -> Check | None:
         return Check("outliers", True, f"The robust noise gives little weight to {named}.")
     sizes = listed([f"{value:.1f}" for value in z[rows[:5]]])
     verb, them = ("is an outlier", "it") if len(rows) == 1 else ("are outliers", "them")
-    if case.too_stiff:
+    if failed := [own.name for own in case.fitted.assumptions if not own.passed]:
+        remedy = f"The rows may be sound: see the check {failed[0]!r} first."
+    elif case.too_stiff:
         remedy = "Mend the order first: a stiff curve misses sound rows too."
     elif case.better_noise is None:
         remedy = f"Correct or remove {them}."
@@ -207,7 +209,7 @@ def stated_noise(case: Case) -> Check | None:
 
     The fit itself cannot tell: given sigmas that are too small, it raises the order to meet them.
     """
-    model, neutral = case.fitted.model, case.neutral
+    model = case.fitted.model
     if model.noise.learns_size or model.noise.x_errors:
         return None
     given = "beta" if case.fitted.sigma is None else "sigma"
@@ -215,20 +217,9 @@ def stated_noise(case: Case) -> Check | None:
         return Check(
             "stated noise", True, f"No noise was seen, so the bands rest on {given} alone."
         )
-    if (correlation := model.noise.correlation) is not None:
-        free = case.refit(replace(neutral, noise=neutral.noise.having(correlation)))
-    else:
-        free = (
-            case.baseline
-            if model.prior.penalises or case.fitted.law
-            else case.refit(replace(neutral, prior=model.prior))
-        )
-    if free is None:
+    if (scatter := _about_own_group(case) if case.fitted.pooled else _set_free(case)) is None:
         return None
-    posterior = free.solution.leading
-    chi2 = posterior.typical[0]
-    # In each component, dof · variance is χ² with that many degrees of freedom if sigma is right.
-    chance = posterior.weight @ special.chdtrc(posterior.dof, posterior.dof * posterior.variance)
+    chi2, chance = scatter
     found = (
         f"the readings scatter {rough(np.sqrt(chi2))} times as much as {given} says (chi-squared "
         f"per degree of freedom {rough(chi2)})"
@@ -242,3 +233,30 @@ def stated_noise(case: Case) -> Check | None:
         remedy = "Leave beta out, and it is learned"
     effect = "too narrow" if chi2 > 1 else "wider than they need be"
     return Check("stated noise", False, f"T{found[1:]}, so the bands are {effect}. {remedy}.")
+
+
+def _set_free(case: Case) -> tuple[float, float] | None:
+    """χ² per degree of freedom, and the chance of as much."""
+    model, neutral = case.fitted.model, case.neutral
+    if (correlation := model.noise.correlation) is not None:
+        free = case.refit(replace(neutral, noise=neutral.noise.having(correlation)))
+    elif model.prior.penalises or case.fitted.law:
+        free = case.baseline
+    else:
+        free = case.refit(replace(neutral, prior=model.prior))
+    if free is None:
+        return None
+    posterior = free.solution.leading
+    # In each component, dof · variance is χ² with that many degrees of freedom if sigma is right.
+    chance = posterior.weight @ special.chdtrc(posterior.dof, posterior.dof * posterior.variance)
+    return posterior.typical[0], float(chance)
+
+
+def _about_own_group(case: Case) -> tuple[float, float] | None:
+    """The same for pooled rows, which no one curve follows."""
+    rows = case.rows[np.isfinite(case.scores.z[case.rows])]
+    spare = 1 - case.scores.leverage[rows]
+    if (dof := spare.sum()) < 1:
+        return None
+    squares = spare @ case.scores.z[rows] ** 2
+    return float(squares / dof), float(special.chdtrc(dof, squares))

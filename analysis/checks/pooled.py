@@ -9,8 +9,10 @@ from scipy import special
 from bayescurve.analysis.assumptions import FALSE_ALARM, Assumption
 from bayescurve.analysis.checks.case import Case
 from bayescurve.analysis.checks.sampler import convergence
-from bayescurve.analysis.formatting import group_names, rough
+from bayescurve.analysis.formatting import group_names, listed, rough
 from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.pooling.settling import Estimate
+from bayescurve.models.pooling.sharing import heterogeneity
 from bayescurve.models.spelling import option
 
 STRETCHES = 12  # of x, over each of which the residuals of all groups are averaged
@@ -18,10 +20,28 @@ STRETCHES = 12  # of x, over each of which the residuals of all groups are avera
 LEAST_MISFIT, LEAST_CORRELATION = 0.25, 0.15
 
 
-def assumptions(case: Case) -> tuple[Assumption, ...]:
+def assumptions(case: Case, estimate: Estimate) -> tuple[Assumption, ...]:
     sampled = convergence(case)
     found = [sampled and Assumption(sampled.name, "", sampled.passed, sampled.message)]
-    return tuple(own for own in (*found, _structure(case), _population(case)) if own)
+    found += [_sharing(case, estimate), _structure(case), _population(case)]
+    return tuple(own for own in found if own)
+
+
+def _sharing(case: Case, estimate: Estimate) -> Assumption | None:
+    assert case.fitted.pooled is not None
+    shared = case.fitted.pooled.shared
+    if not shared or (found := heterogeneity(estimate)) is None:
+        return None
+    (ratio, chance), names = found, listed(shared)
+    if chance >= FALSE_ALARM:
+        message = f"Left free, the groups would differ in {names} only as much as chance allows."
+        return Assumption("shared", "", True, message)
+    message = (
+        f"Left free, the groups would differ in {names} by {rough(np.sqrt(ratio))} times what "
+        f"chance explains (F = {rough(ratio)}), so their curves are biased. Take "
+        f"{'it' if len(shared) == 1 else 'those that may differ'} out of {option('share')}."
+    )
+    return Assumption("shared", "", False, message)
 
 
 def _structure(case: Case) -> Assumption | None:

@@ -56,7 +56,9 @@ def render(overview: Overview, review_of: Reviews) -> str:
             *([_unusual(overview, review_of), _spread(overview)] if count >= LEAST_COMPANY else []),
             _record(overview),
         ]
-    subtitle = "Each group has a curve of its own, fitted to its rows alone."
+    is_joint = overview.options.get("pool") or overview.options.get("share")
+    how = "together with the others" if is_joint else "to its rows alone"
+    subtitle = f"Each group has a curve of its own, fitted {how}."
     return page.page(overview.title, subtitle, opening, sections)
 
 

@@ -164,10 +164,11 @@ class Overview:
         return {name: text for name, text in facts.items() if text}
 
     def _together(self) -> str:
-        common = listed(["the noise", *map(printable, self.options.get("share") or ())])
+        shared = listed(list(map(printable, self.options.get("share") or ())))
         if self.options.get("pool"):
-            return f"the groups are drawn towards their population, and share {common}."
-        return f"the groups share {common}." if self.options.get("share") else ""
+            also = shared and f", and share {shared}"
+            return f"the groups are drawn towards their population{also}."
+        return shared and f"the groups share {shared}."
 
     def _checks(self) -> str:
         if "checks" not in self.fitted:

@@ -1,8 +1,10 @@
 """What there is to say about a curve that was fitted together with others."""
 
+import numpy as np
+
 from bayescurve.analysis import members
 from bayescurve.analysis.fitted import Fitted
-from bayescurve.analysis.formatting import listed, rough
+from bayescurve.analysis.formatting import group_name, listed, rough
 from bayescurve.analysis.pooled import Pooled
 
 MOST_SHOWN = 6  # parameters whose spread is given
@@ -11,7 +13,7 @@ MOST_SHOWN = 6  # parameters whose spread is given
 def role(pooled: Pooled) -> str:
     count, common = len(pooled.labels), listed(pooled.shared)
     if not pooled.is_population:
-        return f"This is one of {count:,} groups that share their noise and {common}."
+        return f"This is one of {count:,} groups that share {common}."
     return {
         "population": f"This is the mean curve of the population of {count:,} groups; a new "
         "reading is one of a new group.",
@@ -29,6 +31,17 @@ def spread(fitted: Fitted) -> str:
     sizes = sizes[sizes > 0]
     shown = [f"{rough(size)} in {name}" for name, size in sizes.head(MOST_SHOWN).items()]
     return f"Between groups the standard deviation is {listed(shown, len(sizes))}."
+
+
+def own_noise(fitted: Fitted) -> str:
+    if fitted.pooled is None or fitted.pooled.joint is None:
+        return ""
+    variances, labels = fitted.pooled.joint.own_variances, fitted.pooled.labels
+    if np.ptp(variances) == 0:
+        return ""
+    noisiest, quietest = (group_name(labels[g]) for g in (variances.argmax(), variances.argmin()))
+    ratio = rough(np.sqrt(variances.max() / variances.min()))
+    return f"The groups differ in noise: that of {noisiest} is {ratio} times that of {quietest}."
 
 
 def order(fitted: Fitted) -> str:

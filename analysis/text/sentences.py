@@ -211,7 +211,7 @@ def noise_level(review: Review) -> str:
     details = [detail for part in noise.parts[::-1] if (detail := part.detail(v, values, factor))]
     what = "Scale" if noise.tails.heavy else "Standard deviation"
     said = f"{what} {size} for a typical reading, {'; '.join([source, *details])}."
-    return f"{said} {of_pool.spread(fitted)}".rstrip()
+    return " ".join(filter(None, [said, of_pool.own_noise(fitted), of_pool.spread(fitted)]))
 
 
 def new_reading(review: Review) -> str:

@@ -10,12 +10,14 @@ import pandas as pd
 from bayescurve.analysis.answers.assay import Assay
 from bayescurve.analysis.answers.bands import COLUMNS
 from bayescurve.analysis.dataset import Provenance
+from bayescurve.models.errors import InputError
 from bayescurve.result import Fit
 from bayescurve.saving import kinds, netcdf
 from bayescurve.saving.atomic import Content, check_target, why_keep, write_all
 from bayescurve.tables import write_csv
 
 REPORT, FIT, PREDICTIONS, PICTURE = "report.html", "fit.nc", "predictions.csv", "fit.png"
+POPULATION, POPULATION_REPORT = "population.nc", "population.html"
 DRAWN = {REPORT: kinds.REPORT, PICTURE: kinds.PICTURE}
 
 
@@ -26,8 +28,13 @@ def default_folder(source: str) -> Path:
 
 
 def saved_fit(name: str) -> Path:
-    """The file meant by the name of a saved fit or of its folder."""
-    return Path(name, FIT) if Path(name).is_dir() else Path(name)
+    """The file meant by the name of a saved fit or of its folder. Of groups, the population's."""
+    if not Path(name).is_dir():
+        return Path(name)
+    found = [Path(name, own) for own in (FIT, POPULATION) if Path(name, own).exists()]
+    if len(found) > 1:
+        raise InputError(f"{name} holds both {FIT} and {POPULATION}: name one of them")
+    return found[0] if found else Path(name, FIT)
 
 
 def from_file(fit: Fit, file: Provenance, notes: tuple[str, ...]) -> Fit:

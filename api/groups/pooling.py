@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from bayescurve.inputs import checked, usable_rows
 from bayescurve.models.engines.exact import Exact
 from bayescurve.models.errors import InputError
 from bayescurve.models.model import Model
-from bayescurve.models.pooling import choice, laws, posterior
+from bayescurve.models.pooling import choice, posterior
+from bayescurve.models.pooling.laws import OfLaw
 from bayescurve.models.pooling.linear import Linear
 from bayescurve.models.pooling.settling import Estimate, GroupedRows
 from bayescurve.models.selection.freedom import Freedom
@@ -73,8 +75,10 @@ class Together:
             raise InputError(f"{option('share')} needs a law, or a polynomial in a single x")
         known = self._names(asked)
         if unknown := [name for name in self.shared if name not in known]:
-            listed = ", ".join(known)
-            raise InputError(f"{option('share')} names {unknown[0]!r}, but there are {listed}")
+            raise InputError(
+                f"{option('share')} names {unknown[0]!r}, but the free parameters are "
+                + ", ".join(known)
+            )
 
     def fit(self, groups: Groups, options: Mapping[str, Any]) -> tuple[Fitted, pd.Series]:
         """The fit that has all the rows, and each group's place in it: −1 if it has no rows."""
@@ -96,7 +100,8 @@ class Together:
         estimate, odds = self._estimate(asked, model, rows)
         joint = posterior.solve(estimate, asked.engine)
 
-        pooled = Pooled("population", groups.labels[present], starts, self.shared, self.pool, joint)
+        labels, source = groups.labels[present], sha256(joint.mean.tobytes()).hexdigest()
+        pooled = Pooled("population", labels, starts, self.shared, self.pool, source, joint)
         record = asked.record | {"pool": self.pool or None, "share": self.shared or None}
         record |= {"noise": model.noise.name} if kinds else {}
         solution = joint.of_population(asked.engine)
@@ -104,17 +109,16 @@ class Together:
         places = pd.Series(np.arange(len(present)), present).reindex(
             range(len(groups)), fill_value=-1
         )
-        return replace(fitted, assumptions=assumptions(Review(fitted).case)), places
+        return replace(fitted, assumptions=assumptions(Review(fitted).case, estimate)), places
 
     def _estimate(
         self, asked: Request, model: Model, rows: GroupedRows
     ) -> tuple[Estimate, float | None]:
-        if asked.law is None:
-            powers = [self._names(asked).index(name) for name in self.shared]
-            freedom = Freedom(asked.open_curve, asked.open_noise, asked.period)
-            return choice.likeliest_linear(Linear(model, rows, powers, self.pool), freedom)
-        estimate = laws.first_estimate(asked.law, model, rows, self.shared, self.pool).settled()
-        return choice.likeliest_noise(estimate) if asked.open_noise else (estimate, None)
+        freedom = Freedom(asked.open_curve, asked.open_noise, asked.period)
+        if asked.law is not None:
+            return choice.choose(OfLaw(model, rows, self.shared, self.pool, asked.law), freedom)
+        powers = [self._names(asked).index(name) for name in self.shared]
+        return choice.choose(Linear(model, rows, powers, self.pool), freedom)
 
     def _names(self, asked: Request) -> list[str]:
         if asked.law is not None:

@@ -5,6 +5,7 @@ So they are fitted again beside the new ones, which is exact for every curve and
 the new rows move the choice of both.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
@@ -97,6 +98,11 @@ def joined(earlier: Dataset, new: Dataset) -> Dataset:
                 "has nothing in common: give it for both fits or for neither"
             )
     x, stretch, names = _on_axis(new, earlier.axis)
+    if new.n >= earlier.n and _tally(earlier.x, earlier.y) <= _tally(x, new.y):
+        raise InputError(
+            "the table holds every row of the earlier fit, and they would count twice: give only "
+            f"the new rows, or leave out {option('prior')}"
+        )
     sigma = x_sigma = None
     if earlier.sigma is not None and new.sigma is not None:
         both = earlier.sigma, new.sigma
@@ -116,6 +122,10 @@ def joined(earlier: Dataset, new: Dataset) -> Dataset:
         rows=earlier.rows.append(new.rows),
         earlier=earlier.n,
     )
+
+
+def _tally(x: Floats, y: Floats) -> Counter[tuple[float, ...]]:
+    return Counter(map(tuple, np.column_stack([x, y]).tolist()))
 
 
 def _on_axis(new: Dataset, axis: Axis) -> tuple[Floats, float, tuple[str, ...]]:

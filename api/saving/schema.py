@@ -144,7 +144,7 @@ def from_record(record: Record) -> Fitted:
     )
 
 
-_POOLED = "role", "labels", "starts", "shared", "is_population"
+_POOLED = "role", "labels", "starts", "shared", "is_population", "source"
 _LAYOUT = "order", "offset", "axes", "breadth", "varying", "pooled", "knees"
 _JOINT = (
     "scale",
@@ -154,6 +154,7 @@ _JOINT = (
     "spread",
     "variance",
     "noise",
+    "own_variances",
     "rounding_sd",
     "stats",
     "attempts",

@@ -1,5 +1,6 @@
 """The curve and the noise of a hierarchy, by their evidence and the prior odds of any fit."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.model import Model
 from bayescurve.models.noise.parts import Part
+from bayescurve.models.pooling.laws import OfLaw
 from bayescurve.models.pooling.linear import Linear
-from bayescurve.models.pooling.settling import Estimate, GroupedRows
+from bayescurve.models.pooling.settling import Estimate, GroupedRows, likeliest
 from bayescurve.models.rows import Rows
 from bayescurve.models.sample import representative
 from bayescurve.models.selection.alternatives import with_noise
@@ -18,81 +20,120 @@ from bayescurve.models.selection.odds import CURVES, NEVER_TOGETHER, NOISES
 from bayescurve.models.selection.search import best_of, total_score
 
 SEARCHED_ROWS = 600
+KNOWN = 1e9  # the log odds for a cycle whose period was given
+
+
+type Hierarchy = Linear | OfLaw
 
 
 def with_asked_noise(model: Model, data: GroupedRows, *names: str) -> Model:
-    """Correlation is scaled to the rows of one group, as it does not reach from one to another."""
-    longest = data.rows.take(data.slices[np.diff(data.starts).argmax()])
     for name in names:
-        model = with_noise(model, _rows_for(name, data.rows, longest), name)
+        model = with_noise(model, _rows_for(name, data), name)
     return model
 
 
-def _rows_for(name: str, rows: Rows, longest: Rows) -> Rows:
-    return longest if Part.kinds[name].slot == "correlation" else rows
+def _rows_for(name: str, data: GroupedRows) -> Rows:
+    """Correlation is scaled to the rows of one group, as it does not reach from one to another."""
+    if Part.kinds[name].slot != "correlation":
+        return data.rows
+    return data.rows.take(data.slices[np.diff(data.starts).argmax()])
 
 
-def likeliest_linear(plain: Linear, freedom: Freedom) -> tuple[Estimate, float | None]:
+def choose(plain: Hierarchy, freedom: Freedom) -> tuple[Estimate, float | None]:
     """The estimate, and the log odds for its noise if that was chosen."""
-    best = _with_its_noise(plain, freedom)
-    if not freedom.curve or (rival := _rival(best[0], freedom)) is None:
-        return best
-    curve, log_odds = rival
-    prior = replace(plain.model.prior, averaged=curve.nested)
-    other = replace(plain, model=replace(plain.model, curve=curve, prior=prior))
-    found = _with_its_noise(other, freedom)
-    return found if _score(found[0]) + log_odds > _score(best[0]) else best
+    if plain.shared:
+        return _sharing(plain, freedom)
+    best, odds = _with_its_noise(plain, freedom)
+    if not freedom.curve or not isinstance(plain, Linear):
+        return best, odds
+    tried = [(best.score, best, odds)]
+    for curve, log_odds in _rivals(best, freedom).items():
+        prior = replace(plain.model.prior, averaged=curve.nested)
+        other = replace(plain, model=replace(plain.model, curve=curve, prior=prior))
+        found = _afresh(other, best)
+        tried.append((found.score + log_odds, found, odds))
+        # The noise that the polynomial needed may have stood in for its misfit.
+        if odds is not None and (odds > 0 or found.score + log_odds > best.score):
+            found, its_odds = _with_its_noise(other, freedom)
+            tried.append((found.score + log_odds, found, its_odds))
+    return max(tried, key=lambda own: own[0])[1:]
 
 
-def _with_its_noise(linear: Linear, freedom: Freedom) -> tuple[Estimate, float | None]:
-    estimate = linear.likeliest()
-    if not freedom.noise:
-        return estimate, None
-    noisy, odds = likeliest_noise(estimate)
-    if noisy is not estimate:  # under the right noise, other terms may be seen to vary
-        noisy = max(noisy, replace(linear, model=noisy.layout.model).likeliest(), key=_score)
-    return noisy, odds
+def _sharing(plain: Hierarchy, freedom: Freedom) -> tuple[Estimate, float | None]:
+    """The order and the noise are chosen with nothing shared, or they could hide a difference."""
+    if not freedom.noise and (isinstance(plain, OfLaw) or plain.model.order is not None):
+        return plain.likeliest(), None
+    free, odds = _with_its_noise(replace(plain, shared=(), pooled=True), freedom)
+    plain = _with_noise_of(plain, free)
+    if isinstance(plain, Linear):
+        plain = replace(plain, most_order=free.layout.order)
+    return plain.likeliest(), odds
 
 
-def _rival(estimate: Estimate, freedom: Freedom) -> tuple[Curve, float] | None:
-    """The best curve but the plain polynomial, and the log odds that it starts with against that.
+def _with_its_noise(hierarchy: Hierarchy, freedom: Freedom) -> tuple[Estimate, float | None]:
+    """Departures are tried singly, and the best is extended by one at a time."""
+    best = gaussian = hierarchy.likeliest()
+    if not freedom.noise or not best.shows_noise:
+        return best, None
 
-    It is searched for in the rows as they would be if no group differed from the mean.
+    while True:
+        tried = [best]
+        for model, own_noise in _departures(best):
+            layout = replace(best.layout, model=model)
+            first = Estimate.first(layout, best.data, best.p, best.covariance, own_noise)
+            tried.append(first.settled())
+            # An outlier can lead a law to an optimum from which there is no way back.
+            is_resistant = model.noise.tails.has_gross_errors and best is gaussian
+            if is_resistant and isinstance(hierarchy, OfLaw):
+                tried.append(_afresh(hierarchy, first))
+        if (winner := likeliest(tried)) is best:
+            break
+        best = winner
+    odds = best.score - gaussian.score
+    if best is not gaussian:  # under the right noise, other terms may be seen to vary
+        best = likeliest([best, _afresh(hierarchy, best)])
+    return best, odds
+
+
+def _afresh(hierarchy: Hierarchy, like: Estimate) -> Estimate:
+    return _with_noise_of(hierarchy, like).likeliest()
+
+
+def _with_noise_of(hierarchy: Hierarchy, like: Estimate) -> Hierarchy:
+    model = replace(hierarchy.model, noise=like.layout.model.noise)
+    return replace(hierarchy, model=model, own_noise=like.own_noise is not None)
+
+
+def _departures(estimate: Estimate) -> Iterator[tuple[Model, bool]]:
+    """Each model with one more, and whether its groups have a noise of their own."""
+    model, data, own_noise = estimate.layout.model, estimate.data, estimate.own_noise is not None
+    taken = {part.slot for part in model.noise.departures}
+    taken |= set() if model.noise.learns_beta else {"size"}
+    for name in NOISES:
+        pairs = ({name, part.name} for part in model.noise.departures)
+        is_possible = not any(pair in NEVER_TOGETHER for pair in pairs)
+        is_possible &= suits(name, model, _rows_for(name, data))
+        if is_possible and Part.kinds[name].slot not in taken:
+            yield with_asked_noise(model, data, name), own_noise
+    if model.noise.learns_beta and not own_noise:
+        yield model, True
+
+
+def _rivals(estimate: Estimate, freedom: Freedom) -> dict[Curve, float]:
+    """The best curves but the plain polynomial, and the log odds that they start with against that.
+
+    One is searched for in the rows as they are. The other is for detail that the groups' spread
+    would hide there, in the rows as they would be if no group differed from the mean.
     """
-    rows, model = estimate.data.rows, estimate.layout.model
+    rows, model, found = estimate.data.rows, estimate.layout.model, {}
     level = replace(rows, y=rows.y - estimate.fitted + estimate.heights.at(estimate.mean))
     model = replace(model, noise=replace(model.noise, correlation=None))
-    (account,), _ = weigh(
-        model, representative(level, SEARCHED_ROWS), replace(freedom, noise=False)
-    )
-    cells = [cell for group in account.groups for cell in group if cell.curve != model.curve]
-    if not cells:
-        return None
-    best = best_of(cells)
-    odds = total_score(cells) - best.log_evidence - np.log(CURVES["polynomial"])
-    return best.curve, odds if freedom.period is None else np.inf
-
-
-def likeliest_noise(gaussian: Estimate) -> tuple[Estimate, float]:
-    """Departures are tried singly, and the best is extended by one at a time."""
-    data, best = gaussian.data, gaussian
-    longest = data.rows.take(data.slices[np.diff(data.starts).argmax()])
-    while True:
-        model, tried = best.layout.model, [best]
-        taken = {part.slot for part in model.noise.departures}
-        taken |= set() if model.noise.learns_beta else {"size"}
-        for name in NOISES:
-            pairs = ({name, part.name} for part in model.noise.departures)
-            is_possible = not any(pair in NEVER_TOGETHER for pair in pairs)
-            is_possible &= suits(name, model, _rows_for(name, data.rows, longest))
-            if is_possible and Part.kinds[name].slot not in taken:
-                layout = replace(best.layout, model=with_asked_noise(model, data, name))
-                tried.append(Estimate.first(layout, data, best.p, best.covariance).settled())
-        if (winner := max(tried, key=_score)) is best:
-            return best, _score(best) - _score(gaussian)
-        best = winner
-
-
-def _score(estimate: Estimate) -> float:
-    departures = estimate.layout.model.noise.departures
-    return estimate.log_evidence + sum(np.log(NOISES.get(own.name, 1.0)) for own in departures)
+    for own in rows, level:
+        some = representative(own, SEARCHED_ROWS)
+        (account,), _ = weigh(model, some, replace(freedom, noise=False))
+        cells = [cell for group in account.groups for cell in group if cell.curve != model.curve]
+        if cells:
+            best = best_of(cells)
+            odds = total_score(cells) - best.log_evidence - np.log(CURVES["polynomial"])
+            found[best.curve] = odds if freedom.period is None else KNOWN
+    return found

@@ -66,6 +66,11 @@ class Layout:
     def dof(self) -> float:
         return self.varying - 1 + SPARE_DOF if self.pooled else HELD
 
+    @property
+    def plausible(self) -> float:
+        """The most that Ψ lets a coordinate vary. A law is far from linear over its vague prior."""
+        return 0.1 if isinstance(self.model.curve, Law) else 1.0
+
     def heights(self, x: Floats) -> "Heights":
         curve = self.model.curve
         if isinstance(curve, Law):
@@ -75,14 +80,27 @@ class Layout:
         columns = curve.columns(x)
         return LinearHeights(columns @ self.offset, columns @ self.axes)
 
+    def numbers(self, p: Floats) -> Floats:
+        """(…, R) the z of each θ, and then the weights."""
+        numbers = self.offset + p @ self.axes.T
+        if self.knees is not None:
+            weights = numbers[..., len(self.offset) - len(self.knees) :]
+            weights[:] = self.knees * np.sinh(weights / self.knees)
+        return numbers
+
+    def coordinates(self, numbers: Floats) -> Floats:
+        """The inverse of `numbers`, for a law."""
+        assert self.knees is not None
+        theta, weights = np.split(numbers, [len(self.offset) - len(self.knees)], axis=-1)
+        bent = np.concatenate([theta, self.knees * np.arcsinh(weights / self.knees)], axis=-1)
+        return np.asarray(np.linalg.solve(self.axes, bent.T).T)
+
     def components(self, p: Floats, variance: Floats, noise: Values) -> Components:
         """The curves with these (S, K) coordinates."""
-        curve, numbers = self.model.curve, self.offset + p @ self.axes.T
+        curve, numbers = self.model.curve, self.numbers(p)
         theta = with_drift(curve.parameters(), values_at(curve.parameters(), numbers))
-        weights = np.ones((len(p), curve.size))  # that of a law's offset stays 1
-        own = numbers[:, len(theta) :]
-        own = own if self.knees is None else self.knees * np.sinh(own / self.knees)
-        weights[:, : own.shape[1]] = own
+        weights, own = np.ones((len(p), curve.size)), numbers[:, len(theta) :]
+        weights[:, : own.shape[1]] = own  # that of a law's offset stays 1
         order: Ints = np.full(len(p), self.order)
         return Components.of_draws(self.model, order, weights, variance, {**theta, **noise})
 

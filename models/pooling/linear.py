@@ -4,9 +4,10 @@ The low orders vary between the groups, with a vague prior on their mean. Higher
 to all and keep the smooth prior, so the population's curve can have detail that no one group shows.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -28,18 +29,25 @@ HOPE = 8.0  # nats: the search ends at a number of varying terms that trails by 
 
 @dataclass(frozen=True, eq=False)
 class Linear:
-    """`shared` are the powers whose coefficients all groups have in common."""
+    """`shared` are the powers whose coefficients all groups have in common.
+
+    Beyond what those need, the order is at most `most_order`.
+    """
 
     model: Model
     data: GroupedRows
-    shared: Sequence[int]
+    shared: Collection[Any]
     pooled: bool
+    own_noise: bool = False
+    most_order: int | None = None
 
     def likeliest(self) -> Estimate:
         spans, tried = list(self._spans()), list[Estimate]()
         if not spans:
             raise InputError("every coefficient would be shared: fit the rows as one curve")
         for order, span in spans:
+            if tried and self.most_order is not None and order > self.most_order:
+                break
             top = order if self.shared else self.model.curve.order
             tried.append(self._settled(top, span, self._any_shape(top)))
             if tried[-1].log_evidence < max(own.log_evidence for own in tried) - HOPE:
@@ -71,11 +79,10 @@ class Linear:
     def _spans(self) -> Iterator[tuple[int, Floats]]:
         """Ever larger sets of orthonormal directions that could vary, each with its order."""
         curve = self.model.curve
-        for order in np.unique(self._candidates.order).tolist():
-            root = np.hstack(
-                [BREADTH * self._scale * self._candidates.flat, self._any_shape(order)]
-            )
-            span = linalg.orth(root)
+        flat = BREADTH * self._scale * self._candidates.flat
+        whole = linalg.orth(np.hstack([flat, self._any_shape(curve.order)]))
+        for order in range(0 if self.model.order is None else curve.order, curve.order + 1):
+            span = whole @ linalg.null_space(whole[curve.degrees > order], rcond=1e-10)
             if self.shared:
                 if curve.count(order) <= max(self.shared):
                     continue
@@ -104,7 +111,7 @@ class Linear:
         axes = np.hstack([scale * span, common])
         layout = Layout(self.model, order, offset, axes, breadth, m, self.pooled)
         p = np.zeros((self.data.count, m + count))
-        return Estimate.first(layout, self.data, p, np.eye(m)).settled()
+        return Estimate.first(layout, self.data, p, np.eye(m), self.own_noise).settled()
 
     def _likeliest_mean(self, estimate: Estimate, least: int, span: Floats) -> tuple[int, Floats]:
         """The order of the mean curve, and the root of its prior at the likeliest shape and α.
@@ -115,9 +122,10 @@ class Linear:
         model, rows, m = self.model, self.data.rows, span.shape[1]
         table = np.vstack([estimate.slopes[:, :m].T, model.curve.columns(rows.x).T, rows.y])
         table, prior = estimate.whitened(table).T, np.zeros((m, len(table)))
-        prior[:, :m] = np.linalg.cholesky(np.linalg.inv(estimate.covariance)).T
+        prior[:, :m] = np.linalg.cholesky(estimate.precision).T
         parts = [np.linalg.qr(np.vstack([prior, table[own]]), "r") for own in self.data.slices]
-        reduced = reduce_rows(np.vstack([own[m:, m:] for own in parts]), 0.0)
+        vague = np.column_stack([span.T, span.T @ estimate.layout.offset]) / (BREADTH * self._scale)
+        reduced = reduce_rows(np.vstack([vague, *(own[m:, m:] for own in parts)]), 0.0)
         # Each varying direction is both flat and among the candidates' own, which takes a row.
         reduced = replace(reduced, r=np.pad(reduced.r, ((0, m), (0, 0))), n=rows.n)
         own = units(reduced, model.prior, 1.0)

@@ -1,6 +1,6 @@
 """From the estimate of a hierarchy to draws of every curve in it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -37,6 +37,8 @@ class Joint:
         A root of Σ.
     variance, noise : (S + 1,) and (S + 1, D)
         The common factor of the noise, and the z of its parameters.
+    own_variances : (G,)
+        The further factor of each group.
     """
 
     layout: Layout
@@ -47,16 +49,19 @@ class Joint:
     spread: Floats
     variance: Floats
     noise: Floats
+    own_variances: Floats
     rounding_sd: float
     stats: dict[str, Any]
     attempts: int
 
-    def of_group(self, g: int) -> Floats:
-        return np.hstack([self.varying[g], self.mean[:, self.layout.varying :]])
+    def of_group(self, g: int) -> Components:
+        p = np.hstack([self.varying[g], self.mean[:, self.layout.varying :]])
+        return replace(self.curves(p), variance=self.variance * self.own_variances[g])
 
     def curves(self, p: Floats) -> Components:
+        """With the noise of the average group."""
         values = values_at(self.layout.model.noise.parameters(), self.noise)
-        return self.layout.components(p, self.variance, values)
+        return self.layout.components(p, self.variance * self.own_variances.mean(), values)
 
     def named(self, p: Floats) -> dict[str, Floats]:
         """(S + 1,) of each parameter of those curves."""
@@ -117,7 +122,7 @@ def solve(estimate: Estimate, engine: Engine) -> Joint:
         z = rng.standard_normal((count, target.size))
     step = BLOCK // (estimate.apart.size * layout.size**2) + 1
     points = [target.place(z[start : start + step]) for start in range(0, count, step)]
-    root = np.linalg.cholesky(np.linalg.inv(estimate.covariance))
+    root = np.linalg.cholesky(estimate.precision)
     best = (root, estimate.noise, estimate.mean, estimate.p, 0.0)
     points.append(Point(*(np.asarray(own)[None] for own in best)))
     root, noise, mean, p, _ = map(np.concatenate, zip(*points, strict=True))
@@ -136,6 +141,7 @@ def solve(estimate: Estimate, engine: Engine) -> Joint:
         spread,
         np.exp(log_variance[:, 0]),
         noise[:, :-1],
+        1 / estimate.own_noise.precisions if estimate.own_noise else np.ones(estimate.data.count),
         float(np.sqrt(likelihood.floor)),
         stats,
         attempts,

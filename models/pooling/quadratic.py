@@ -12,6 +12,9 @@ import numpy as np
 
 from bayescurve.models.arrays import Floats
 
+# A diagonal gains this share, so that what is left of it after elimination stays positive.
+EXCESS = 1e-12
+
 
 def times(matrix: Any, vector: Any) -> Any:
     """Compiled, the plain sum is quicker than a batch of small products."""
@@ -89,11 +92,10 @@ class Quadratic:
         m, size = apart.shape[1], len(mean)
         is_common, total = np.arange(size) >= m, products.sum(axis=0)[:size]
         return cls(
-            own=products[:, :m, :m],
+            own=products[:, :m, :m] * (1 + EXCESS * np.eye(m)),
             pull=products[:, :m, size],
             cross=products[:, :m, :size] * is_common,
-            # The small excess keeps what is left after the groups positive, despite rounding.
-            common=total[:, :size] * np.outer(is_common, is_common) * (1 + 1e-12 * np.eye(size)),
+            common=total[:, :size] * np.outer(is_common, is_common) * (1 + EXCESS * np.eye(size)),
             common_pull=total[:, size] * is_common,
             mean=mean,
             mean_precision=mean_sd**-2,

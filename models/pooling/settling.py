@@ -4,6 +4,7 @@ Each round finds the Gaussian posterior of all the curves, with a law linearised
 own mode and the rows weighted as the noise has them. Σ and the noise then follow from its moments.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -20,12 +21,15 @@ from bayescurve.models.noise.parts import innovations
 from bayescurve.models.noise.resistant import apartness
 from bayescurve.models.parameters import total_size
 from bayescurve.models.pooling.hierarchy import Heights, Layout
+from bayescurve.models.pooling.own_noise import ODDS, OwnNoise
 from bayescurve.models.pooling.quadratic import Conditional, Quadratic
 from bayescurve.models.rows import Rows
+from bayescurve.models.selection.odds import NOISES
 
 MOST_ROUNDS = 60
 SETTLED = 0.02  # the gain in the bound on the evidence at which the rounds stop
 APART = 3.0  # standard deviations from its neighbours, at which a row starts as an outlier
+LEAST_VARIANCE = 1e-10  # of Σ's trace, along any axis: a smaller one would be lost in rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +68,8 @@ class Estimate:
         The z of the noise's parameters and its level, and their curvature.
     variance, weight : (N,)
         As in `GaussianFit`.
+    own_noise
+        Where the groups differ in that. The `likelihood` then takes its factors as stated sigmas.
     """
 
     layout: Layout
@@ -77,9 +83,12 @@ class Estimate:
     curvature: Floats
     variance: Floats
     weight: Floats
+    own_noise: OwnNoise | None
 
     @classmethod
-    def first(cls, layout: Layout, data: GroupedRows, p: Floats, covariance: Floats) -> Self:
+    def first(
+        cls, layout: Layout, data: GroupedRows, p: Floats, covariance: Floats, own_noise: bool
+    ) -> Self:
         """From (G, K) coordinates, with little weight on stray rows if the tails are heavy."""
         model, rows, m = layout.model, data.rows, layout.varying
         own = model.noise.parameters()
@@ -108,6 +117,7 @@ class Estimate:
             np.eye(0),
             level * sd**2,
             np.where(distance > APART, (10 * np.maximum(distance, 1)) ** -2, 1.0),
+            OwnNoise(np.ones(data.count)) if own_noise else None,
         )
 
     @cached_property
@@ -139,8 +149,14 @@ class Estimate:
         return Quadratic.of(products, self.mean, self.layout.mean_sd, self.apart)
 
     @cached_property
+    def precision(self) -> Floats:
+        """Σ⁻¹, by a route that leaves it symmetric however ill-conditioned it is."""
+        root = np.linalg.inv(np.linalg.cholesky(self.covariance))
+        return np.asarray(root.T @ root)
+
+    @cached_property
     def conditional(self) -> Conditional:
-        return self.quadratic.given(np.linalg.inv(self.covariance), np.ones(1))
+        return self.quadratic.given(self.precision, np.ones(1))
 
     @cached_property
     def _roots(self) -> tuple[Floats, Floats]:
@@ -165,7 +181,8 @@ class Estimate:
         layout, m = self.layout, self.layout.varying
         if not layout.pooled:
             return np.asarray(layout.dof * self.covariance)
-        return np.linalg.inv(self.quadratic.own.mean(axis=0) + np.eye(m))
+        own = np.linalg.inv(self.quadratic.own.mean(axis=0) + np.eye(m) / layout.plausible**2)
+        return np.asarray((own + own.T) / 2 + LEAST_VARIANCE * np.trace(self.squares) * np.eye(m))
 
     @cached_property
     def squares(self) -> Floats:
@@ -193,7 +210,10 @@ class Estimate:
         of_groups = np.trace(np.linalg.solve(self.covariance, self.squares))
         of_groups += self.data.count * np.linalg.slogdet(self.covariance)[1]
         entropy = found.log_volume + (layout.size + self.apart.size) / 2
-        return float(self.expected(self.noise[None])[0] + entropy - (of_mean + of_groups) / 2)
+        of_rows = self.expected(self.noise[None])[0] + (
+            self.own_noise.bound if self.own_noise else 0
+        )
+        return float(of_rows + entropy - (of_mean + of_groups) / 2)
 
     @property
     def log_evidence(self) -> float:
@@ -202,6 +222,18 @@ class Estimate:
         of_noise = (np.linalg.slogdet(spread)[1] + len(spread) * LOG_TAU) / 2
         of_spread = -m * (m + 1) / 4 * np.log(self.data.count) * self.layout.pooled
         return float(self.bound + of_noise + of_spread)
+
+    @property
+    def shows_noise(self) -> bool:
+        """Whether most residuals are more than the rounding of the readings."""
+        rows = self.data.rows
+        return bool(np.median(((rows.y - self.fitted) / rows.sd) ** 2) > self.likelihood.floor)
+
+    @property
+    def score(self) -> float:
+        """The log evidence, with the prior odds of the noise."""
+        odds = [NOISES.get(part.name, 1.0) for part in self.layout.model.noise.departures]
+        return float(self.log_evidence + np.log([*odds, ODDS if self.own_noise else 1.0]).sum())
 
     def with_curves(self) -> Self:
         """A step of Gauss and Newton, which each group takes only as far as it gains by."""
@@ -217,12 +249,20 @@ class Estimate:
             with np.errstate(all="ignore"):
                 squares = self.whitened(self.data.rows.y - self.heights.at(p[:, group])) ** 2
             cost = np.add.reduceat(squares, self.data.starts[:-1], axis=1)
-            cost += np.vecdot(apart @ np.linalg.inv(self.covariance), apart)
+            cost += np.vecdot(apart @ self.precision, apart)
             cost = np.nan_to_num(cost, nan=np.inf, posinf=np.inf)
             total = cost.min(axis=0).sum() + np.sum((mean / self.layout.mean_sd) ** 2)
             tried.append((total, mean, apart[cost.argmin(axis=0), np.arange(self.data.count)]))
         _, mean, apart = min(tried, key=lambda own: own[0])
         return replace(self, mean=mean, apart=apart)
+
+    def with_level(self) -> Self:
+        """At least the mean square: from far below that, Newton's method loses its way."""
+        if not self.layout.model.noise.learns_beta or self.layout.model.noise.tails.heavy:
+            return self
+        noise = self.noise.copy()
+        noise[-1] += np.log(max(np.mean(self.whitened(self.data.rows.y - self.fitted) ** 2), 1.0))
+        return replace(self, noise=noise)
 
     def with_spread_and_noise(self) -> Self:
         free = self.free
@@ -233,7 +273,7 @@ class Estimate:
         variance, weight = self.likelihood.nearest_gaussian(
             self.fitted, noise[-1], noise[:-1], self.doubt
         )
-        return replace(
+        estimate = replace(
             self,
             covariance=(self.scale + self.squares) / self.data.count
             if self.layout.pooled
@@ -243,12 +283,27 @@ class Estimate:
             variance=variance,
             weight=weight,
         )
+        return estimate.with_own_noise(self.doubt)
+
+    def with_own_noise(self, doubt: Floats) -> Self:
+        if self.own_noise is None:
+            return self
+        data, before = self.data, self.own_noise.precisions
+        squares = (self.whitened(np.vstack([data.rows.y - self.fitted, doubt])) ** 2).sum(axis=0)
+        own = OwnNoise.of(np.bincount(data.group, squares) / before, np.diff(data.starts))
+        change = (own.precisions / before)[data.group]
+        likelihood = replace(self.likelihood, stated=self.likelihood.stated * change)
+        return replace(self, likelihood=likelihood, variance=self.variance / change, own_noise=own)
 
     def settled(self) -> Self:
-        estimate, before = self.with_curves(), -np.inf
+        estimate, before = self.with_curves().with_level(), -np.inf
         for _ in range(MOST_ROUNDS):
             estimate = estimate.with_spread_and_noise().with_curves()
             if abs(estimate.bound - before) < SETTLED:
                 break
             before = estimate.bound
         return estimate
+
+
+def likeliest(estimates: Iterable[Estimate]) -> Estimate:
+    return max(estimates, key=lambda estimate: estimate.score)

@@ -20,6 +20,7 @@ from bayescurve.models.priors.weights import Prior
 WITHIN = np.linspace(0, 1, 4)  # a cell, and from a cubic's values there to its coefficients
 TO_BERNSTEIN = np.array([[6, 0, 0, 0], [-5, 18, -9, 2], [2, -9, 18, -5], [0, 0, 0, 6]]) / 6
 ROUNDING = 1e-9  # of the steepest slope
+MORE_TERMS = 10.0  # the distance that it costs a draw to take the highest order
 BLOCK = 2**18  # slopes that are worked out at once, for a curve that has parameters
 
 
@@ -33,6 +34,20 @@ class Projection:
 
     def __call__(self, draws: Components) -> tuple[Components, Floats]:
         """The nearest curves, and the (S,) distances: infinite where there is none."""
+        moved, distance = self._within_orders(draws)
+        top = draws.basis.order
+        far = np.flatnonzero((distance > MORE_TERMS) & (draws.order < top))
+        if draws.model.order is not None or not len(far):
+            return moved, distance
+        # Where the order is open, precise data can need more terms to obey than they do to fit.
+        supple, cost = self._within_orders(replace(draws.take(far), order=np.full(len(far), top)))
+        is_nearer = cost + MORE_TERMS < distance[far]
+        far, order = far[is_nearer], moved.order.copy()
+        moved.mean[far], order[far] = supple.mean[is_nearer], top
+        distance[far] = cost[is_nearer] + MORE_TERMS
+        return replace(moved, order=order), distance
+
+    def _within_orders(self, draws: Components) -> tuple[Components, Floats]:
         mean, distance = draws.mean.copy(), np.zeros(len(draws.weight))
         prior, size = draws.model.prior, draws.basis.size
         for order in np.unique(draws.order).tolist():
@@ -116,7 +131,8 @@ class _Cone:
 
         It is the sum of the normals, with weights of one sign, that comes nearest to −v (Moreau).
         """
-        if not len(self.normals):
+        # A single term that both rises and falls, as a peak does, could obey only by vanishing.
+        if not len(self.normals) or (len(self.normals) == 1 and slack.max() > 0):
             return None
         z = self.normals @ optimize.nnls(self.normals, -self.inverse @ slack)[0]
         return self.axes @ z if _holds(slack + self.matrix @ z, slack) else None

@@ -99,6 +99,8 @@ def test_each_group_takes_the_prior():
     [
         ({"order": 3}, "the earlier fit has order=2"),
         ({"y_transform": "log"}, "has no y_transform"),
+        ({"y": Y}, "would count twice"),
+        ({"x": np.r_[X, 6], "y": np.r_[Y, 1]}, "would count twice"),
         ({"sigma": 0.1}, "the new rows have sigma"),
         ({"x": pd.date_range("2024", periods=24)}, "the new x is time"),
         ({"prior": "no-such-file.nc"}, "'smooth', 'ridge', 'flat', an earlier fit"),
@@ -107,7 +109,7 @@ def test_each_group_takes_the_prior():
 def test_what_cannot_follow_from_it_is_refused(options, message):
     first = bc.fit(X, Y, order=2, engine="exact")
     with pytest.raises(bc.InputError, match=message):
-        bc.fit(**{"x": X, "y": Y, "prior": first} | options)
+        bc.fit(**{"x": X, "y": Y + 0.01, "prior": first} | options)
 
 
 def test_a_stream_cannot_take_it():

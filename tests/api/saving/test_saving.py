@@ -154,7 +154,7 @@ def test_arviz_opens_the_file_as_it_is(tmp_path):
     fit.save(tmp_path / "fit.nc")
     with az.from_netcdf(tmp_path / "fit.nc") as tree:
         assert set(tree.children) == {*fit.idata.children, "bayescurve"}
-        assert tree.attrs["bayescurve_format"] == 3
+        assert tree.attrs["bayescurve_format"] == 4
         assert_same(az.summary(tree, round_to="none"), az.summary(fit.idata, round_to="none"))
         assert tree.sample_stats["diverging"].dtype == bool
         assert tree.log_likelihood["t"].dtype == np.float32
@@ -212,8 +212,8 @@ def test_an_unknown_part_is_neither_ignored_nor_built(change, tmp_path):
 def test_a_newer_format_is_refused(tmp_path):
     path = shutil.copy(FIXTURE, tmp_path)
     with h5py.File(path, "r+") as file:
-        file.attrs["bayescurve_format"] = 4
-    with pytest.raises(bc.InputError, match=r"newer bayescurve.*format 4"):
+        file.attrs["bayescurve_format"] = 5
+    with pytest.raises(bc.InputError, match=r"newer bayescurve.*format 5"):
         bc.load(path)
 
 
