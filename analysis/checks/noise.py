@@ -186,9 +186,13 @@ def uneven_noise(case: Case) -> Check | None:
     if found is None:
         return None
     stated = "" if case.fitted.sigma is None else ", relative to sigma,"
+    ends = [found.noisiest, found.quietest]
+    places = [f"near {case.place(own)}" for own in x[ends]]
+    if places[0] == places[1]:  # as with the curves of several groups
+        heights = case.fitted.y_transform.inverse(case.scores.curve[rows][ends])
+        places = [f"where the curve is {rough(own)}" for own in heights]
     sentence = (
-        f"The noise{stated} is about {rough(found.ratio)} times as large near "
-        f"{case.place(x[found.noisiest])} as near {case.place(x[found.quietest])}"
+        f"The noise{stated} is about {rough(found.ratio)} times as large {' as '.join(places)}"
     )
     if found.p > FALSE_ALARM:
         return Check("uneven noise", True, f"{sentence}, which is within chance.")

@@ -4,7 +4,7 @@ import numpy as np
 
 from bayescurve.analysis import members
 from bayescurve.analysis.fitted import Fitted
-from bayescurve.analysis.formatting import group_name, listed, rough
+from bayescurve.analysis.formatting import group_name, listed, place, rough
 from bayescurve.analysis.pooled import Pooled
 
 MOST_SHOWN = 6  # parameters whose spread is given
@@ -27,10 +27,18 @@ def spread(fitted: Fitted) -> str:
     """How far the groups differ."""
     if fitted.pooled is None or not (fitted.pooled.is_population and members.has_members(fitted)):
         return ""
+    if fitted.law is None and fitted.single_input and fitted.pooled.joint is not None:
+        # Coefficients far from x = 0, or on a learned axis, would say little.
+        x = np.linspace(*fitted.x_range, 3)
+        places = (place(fitted.data.axis, at, np.ptp(x)) for at in x)
+        pairs = zip(fitted.pooled.joint.between_at(x), places, strict=True)
+        shown = listed([f"{rough(size)} at {at}" for size, at in pairs])
+        scale = f" on the {fitted.y_scale} scale" if fitted.y_scale else ""
+        return f"Between groups the curve's standard deviation{scale} is {shown}."
     sizes = members.spread(fitted)["estimate"]
     sizes = sizes[sizes > 0]
-    shown = [f"{rough(size)} in {name}" for name, size in sizes.head(MOST_SHOWN).items()]
-    return f"Between groups the standard deviation is {listed(shown, len(sizes))}."
+    each = [f"{rough(size)} in {name}" for name, size in sizes.head(MOST_SHOWN).items()]
+    return f"Between groups the standard deviation is {listed(each, len(sizes))}."
 
 
 def own_noise(fitted: Fitted) -> str:

@@ -63,7 +63,7 @@ class OfLaw:
         if not self.model.noise.tails.heavy:
             return self.data
         distance = np.zeros(rows.n)
-        by_x = along_x(rows.x, 1.0 * self.data.group)
+        by_x = along_x(rows.x, self.data.group.astype(float))
         distance[by_x] = apartness(rows.y[by_x], rows.sd[by_x])
         sigma = rows.sd * np.where(distance > APART, APART * distance, 1.0)
         return replace(self.data, rows=replace(rows, sigma=sigma))

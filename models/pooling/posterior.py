@@ -85,6 +85,12 @@ class Joint:
         least = {name: np.mean((1e-9 * own) ** 2) for name, own in self.named(self.mean).items()}
         return {n: np.sqrt(own[:-1]) * (own.mean() > least[n]) for n, own in squares.items()}
 
+    def between_at(self, x: Floats) -> Floats:
+        """(N,) the median standard deviation of the groups' curves, if they are linear."""
+        layout = self.layout
+        slopes = layout.heights(x).slopes(self.mean)[:, : layout.varying]
+        return np.asarray(np.median(np.linalg.norm(slopes @ self.spread, axis=-1), axis=0))
+
     def of_population(self, engine: Engine) -> Solution:
         mean, new = self.curves(self.mean), self.curves(self.new)
         both = Population(*(getattr(mean, own.name) for own in fields(mean)), new=new)
