@@ -142,10 +142,12 @@ class Case:
             return None
         gain, drift = log_odds(other, own), self._own_correlation
         if gain > DECISIVE and drift is not None and drift.log_odds > DECISIVE:
-            # Correlated noise also asks for more terms, so both curves are allowed it.
+            # Correlated noise also asks for more terms, so both curves are allowed it. The fit is
+            # wrong in one way or the other, and the likelier cause is the one to name.
             its_drift = self._correlation(supple) or drift
-            gain = min(gain, its_drift.log_evidence - drift.log_evidence)
-            if gain > DECISIVE:
+            if (fair := its_drift.log_evidence - drift.log_evidence) <= 0:
+                gain = fair
+            else:
                 # What even the freer curve cannot follow would pass for correlation.
                 pressed = other.solution.order >= supple.curve.order - 3
                 drift = None if pressed or _is_exact(other) else its_drift

@@ -106,8 +106,7 @@ def request(data: Dataset, keywords: Mapping[str, Any], ends: Floats | None = No
         engine = _engine(given)
         if not law.form.theta and not model.noise.parameters():
             engine = engine.alike(Fast)  # all is drawn exactly, and NUTS would have nothing to do
-        is_open = is_auto(given["noise"]) and given["beta"] is None
-        is_open = is_open and not (model.noise.parameters() or rows.has_covariance)
+        is_open = _leaves_noise_open(model, rows, given)
         return Request(model, engine, rows, scale, False, is_open, None, record, law, signs)
     for name in ("priors", "start"):
         if given[name] is not None:
@@ -131,9 +130,8 @@ def request(data: Dataset, keywords: Mapping[str, Any], ends: Floats | None = No
         )
     if given["max_order"] is None:
         model = with_usual_orders(model, rows)
-    is_default = prior.penalises and not isinstance(engine, Exact) and given["beta"] is None
-    is_plain = not model.parameters() and model.noise.x_errors is None and not rows.has_covariance
-    open_noise = is_auto(given["noise"]) and is_default and is_plain
+    is_weighable = prior.penalises and not isinstance(engine, Exact) and not curve.parameters()
+    open_noise = is_weighable and _leaves_noise_open(model, rows, given)
     record = recorded(model, data, given, period or model.curve.cycle)
     record["basis"] = record_basis or record["basis"]
     return Request(
@@ -148,6 +146,11 @@ def request(data: Dataset, keywords: Mapping[str, Any], ends: Floats | None = No
         None,
         signs,
     )
+
+
+def _leaves_noise_open(model: Model, rows: Rows, given: Mapping[str, Any]) -> bool:
+    is_stated = given["beta"] is not None or model.noise.x_errors or rows.has_covariance
+    return is_auto(given["noise"]) and not is_stated
 
 
 def _signs(monotone: Any, data: Dataset) -> tuple[int, ...]:

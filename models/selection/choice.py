@@ -20,7 +20,7 @@ from bayescurve.models.engines.gaussian_fit import GaussianFit
 from bayescurve.models.engines.task import Task
 from bayescurve.models.errors import InputError
 from bayescurve.models.model import Model
-from bayescurve.models.noise.parts import Part
+from bayescurve.models.noise.parts import Even, Part
 from bayescurve.models.priors.weights import Smooth
 from bayescurve.models.rows import Rows
 from bayescurve.models.sample import in_order
@@ -53,9 +53,8 @@ def weigh(model: Model, rows: Rows, freedom: Freedom) -> tuple[list[Account], di
     # A curve that is too stiff, a ridge that is too tight or sigmas that are too small would pass
     # for a kind of noise. So that is chosen without them, and then given to the model as asked for.
     prior = Smooth(model.prior.averaged, model.prior.through, model.prior.powers)
-    free = Model(
-        model.curve, prior if model.prior.raw else model.prior, replace(model.noise, variance=None)
-    )
+    unstated = replace(model.noise, variance=None, size=Even())
+    free = Model(model.curve, prior if model.prior.raw else model.prior, unstated)
     sizes = model.noise.learns_beta
     accounts = _all_noises(free, rows, freedom, sizes)
     is_as_asked = sizes and not model.prior.raw
