@@ -108,6 +108,9 @@ def test_a_stiff_curve_and_drifting_noise_are_told_apart():
         "autocorrelation"
     ]
     assert failures(X, Y, order=1) == ["order"]
+    x = np.linspace(0, 1, 30)  # so few rows that correlated noise comes close to a parabola
+    bent = 2 * x + 0.8 * x**2 + np.random.default_rng(0).normal(0, 0.03, 30)
+    assert failures(x, bent, order=1) == ["order"]
 
 
 def test_a_far_row_on_the_same_line_does_no_harm():

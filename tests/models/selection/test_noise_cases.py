@@ -137,3 +137,14 @@ def test_a_growing_cycle_keeps_its_level_or_fails_a_check():
     assert abs(fit(rows.time, rows.value).residuals.residual.mean()) < 10
     rows = data("UKgas")
     assert "cycle" in failed(fit(rows.time, rows.value))
+
+
+@pytest.mark.parametrize("options", [{"order": 1}, {"law": "a + b*x"}])
+def test_outliers_are_not_taken_for_extra_scatter(options):
+    x = np.linspace(0, 1, 40)
+    y = 1 + 2 * x + rng(0).normal(0, 0.05, 40) + 1.5 * np.isin(np.arange(40), [7, 25])
+    found = fit(x, y, sigma=0.03, sigma_mode="extra", draws=100, **options)
+    end = found.predict([1.0]).iloc[0]
+    assert found.noise == "robust"
+    assert end["curve_err"] < 0.02
+    assert end["estimate"] == pytest.approx(3, abs=3 * end["curve_err"])
