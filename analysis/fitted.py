@@ -162,7 +162,8 @@ class Fitted:
     def extrapolated(self, x: Floats) -> Flags:
         """Where x lies outside the data's range, or in its `gap`."""
         lower, upper = np.array(self.x_range)
-        if not self.curve.nested:  # a stream states its range, which the rows need not fill
+        # The rows need not fill the range that a stream states, or that of a whole pooled table.
+        if not self.curve.nested or (self.pooled and self.pooled.role == "group"):
             lower, upper = np.array(spanning(self.data.x, self.through))
         beyond = outside(x, lower, upper, *(self.gap or (0.0, 0.0)))
         return np.asarray(beyond if self.single_input else beyond.any(axis=1))

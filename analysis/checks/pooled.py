@@ -92,19 +92,26 @@ def _neighbours(group: Ints, x: Floats, e: Floats) -> tuple[float, int]:
 
 
 def _population(case: Case) -> Assumption | None:
-    """Each group's distance from the mean, in the covariance of the other groups."""
+    """Each group's distance from the mean, in the covariance of the other groups.
+
+    That is taken over all that varies and, for more power among few groups, over each coordinate.
+    """
     pooled = case.fitted.pooled
     assert pooled is not None
     assert pooled.joint is not None
     joint, count, m = pooled.joint, len(pooled.labels), pooled.joint.layout.varying
-    if not pooled.is_population or count < m + 3:
+    if not pooled.is_population or count < 4:
         return None
     own = joint.varying[:, :: joint.varying.shape[1] // 200 + 1].swapaxes(0, 1)
     apart = own - own.mean(axis=1, keepdims=True)
-    leverage = np.vecdot(apart @ np.linalg.inv(apart.mT @ apart + joint.scale), apart)
-    # For a Gaussian population this share of the sum of squares has a beta distribution.
-    share = np.minimum(np.median(leverage, axis=0) * count / (count - 1), 1.0)
-    far = special.betaincc(m / 2, (count - m - 1) / 2, share) < FALSE_ALARM / count
+    squares, far = apart.mT @ apart + joint.scale, np.zeros(count, bool)
+    for kept in [*np.arange(m)[:, None], *[np.arange(m)] * (count >= m + 3)]:
+        own, size = apart[..., kept], len(kept)
+        leverage = np.vecdot(own @ np.linalg.inv(squares[:, kept][..., kept]), own)
+        # For a Gaussian population this share of the sum of squares has a beta distribution.
+        share = np.minimum(np.median(leverage, axis=0) * count / (count - 1), 1.0)
+        chance = special.betaincc(size / 2, (count - size - 1) / 2, share)
+        far |= chance < FALSE_ALARM / count / (m + 1)
     if not far.any():
         return Assumption("population", "", True, "No group lies far outside the others' spread.")
     message = (

@@ -105,10 +105,11 @@ def _curves(overview: Overview, review_of: Reviews) -> Section:
         usual = fitted[~fitted.index.isin(overview.unusual.index)].sort_values("noise_sd")
         middles = (np.arange(CURVES) + 0.5) / CURVES
         fitted = usual.iloc[np.unique((middles * len(usual)).astype(int))] if len(usual) else usual
+    comparable, has_order = overview.comparable.index, not isinstance(overview.model.curve, Law)
     captions = {
         label: f"{counted(row['n'], 'row')}, "
-        + (f"order {row['order']}" if label in overview.comparable.index else row["curve"])
-        + f", noise {rough(row['noise_sd'])}"
+        + (f"order {row['order']}, " * has_order if label in comparable else f"{row['curve']}, ")
+        + f"noise {rough(row['noise_sd'])}"
         for label, row in fitted.iterrows()
     }
     guide = said(

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from bayescurve.analysis.formatting import rough
+from bayescurve.analysis.formatting import group_name, rough
 from bayescurve.analysis.report.cells import when
 from bayescurve.analysis.report.page import Block, Facts, Section, Signatures, Table, beside
 from bayescurve.analysis.report.record import data_facts, data_hash
@@ -51,6 +51,10 @@ def data(review: Review) -> Section:
         )
     ]
     header = ["row", *own.axis.names, own.y_name, *sigmas, "residual"]
+    if (pooled := review.fitted.pooled) is not None and pooled.joint is not None:
+        header.insert(1, "group")
+        for row, label in zip(rows, pooled.labels.repeat(np.diff(pooled.starts)), strict=True):
+            row.insert(1, group_name(label))
     half = len(rows) if len(rows) < LEAST_SPLIT else (len(rows) + 1) // 2
     blocks.append(beside(*([Table(header, part)] for part in (rows[:half], rows[half:]) if part)))
     guide = "Every row that was fitted, with its reading less the curve." + when(

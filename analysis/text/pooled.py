@@ -42,14 +42,12 @@ def spread(fitted: Fitted) -> str:
 
 
 def own_noise(fitted: Fitted) -> str:
-    if fitted.pooled is None or fitted.pooled.joint is None:
+    if fitted.pooled is None or fitted.pooled.joint is None or not fitted.pooled.joint.own_dof:
         return ""
-    variances, labels = fitted.pooled.joint.own_variances, fitted.pooled.labels
-    if np.ptp(variances) == 0:
-        return ""
-    noisiest, quietest = (group_name(labels[g]) for g in (variances.argmax(), variances.argmin()))
+    variances, labels = fitted.pooled.joint.own_variances[-1], fitted.pooled.labels
+    noisiest, quietest = (f"group {group_name(labels[g])}" for g in variances.argsort()[[-1, 0]])
     ratio = rough(np.sqrt(variances.max() / variances.min()))
-    return f"The groups differ in noise: that of {noisiest} is {ratio} times that of {quietest}."
+    return f"The groups differ: {noisiest} is {ratio} times as noisy as {quietest}."
 
 
 def order(fitted: Fitted) -> str:

@@ -17,7 +17,7 @@ from bayescurve.saving.atomic import Content, check_target, why_keep, write_all
 from bayescurve.tables import write_csv
 
 REPORT, FIT, PREDICTIONS, PICTURE = "report.html", "fit.nc", "predictions.csv", "fit.png"
-POPULATION, POPULATION_REPORT = "population.nc", "population.html"
+GROUPS, POPULATION, POPULATION_REPORT = "groups.csv", "population.nc", "population.html"
 DRAWN = {REPORT: kinds.REPORT, PICTURE: kinds.PICTURE}
 
 
@@ -34,6 +34,11 @@ def saved_fit(name: str) -> Path:
     found = [Path(name, own) for own in (FIT, POPULATION) if Path(name, own).exists()]
     if len(found) > 1:
         raise InputError(f"{name} holds both {FIT} and {POPULATION}: name one of them")
+    if not found and Path(name, GROUPS).exists():
+        raise InputError(
+            f"{name} holds groups, of which only a population's curve is saved: fit one group "
+            "alone, or give --at with --by"
+        )
     return found[0] if found else Path(name, FIT)
 
 

@@ -15,7 +15,7 @@ from bayescurve.analysis.answers.bands import COLUMNS
 from bayescurve.analysis.dataset import Provenance
 from bayescurve.analysis.text.overview import Overview, summary
 from bayescurve.cli import flags, results, terminal
-from bayescurve.cli.folder import POPULATION, POPULATION_REPORT, from_file
+from bayescurve.cli.folder import GROUPS, POPULATION, POPULATION_REPORT, from_file
 from bayescurve.groups.many import Fits, plan
 from bayescurve.groups.results import Points
 from bayescurve.result import Fit
@@ -24,7 +24,7 @@ from bayescurve.saving.atomic import Content, Kind, check_target, why_keep, writ
 from bayescurve.tables import Table, write_csv
 
 # Names of their own, so that these never mix with the results of a single fit in one folder.
-OVERVIEW, GROUPS, PREDICTIONS = "overview.html", "groups.csv", "group-predictions.csv"
+OVERVIEW, PREDICTIONS = "overview.html", "group-predictions.csv"
 
 
 def _headed(columns: str) -> Kind:

@@ -145,7 +145,7 @@ def from_record(record: Record) -> Fitted:
 
 
 _POOLED = "role", "labels", "starts", "shared", "is_population", "source"
-_LAYOUT = "order", "offset", "axes", "breadth", "varying", "pooled", "knees"
+_LAYOUT = "order", "offset", "axes", "breadth", "varying", "pooled", "knees", "referred"
 _JOINT = (
     "scale",
     "mean",
@@ -155,6 +155,7 @@ _JOINT = (
     "variance",
     "noise",
     "own_variances",
+    "own_dof",
     "rounding_sd",
     "stats",
     "attempts",

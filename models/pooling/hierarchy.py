@@ -42,6 +42,9 @@ class Layout:
         Whether the groups come from a population, or are independent but for what they share.
     knees
         Of a law: each weight is knee·sinh(number/knee), so beyond its knee it varies by factors.
+    referred
+        Pairs of the position of a weight and one row's x. What varies in its place is the height
+        of its term there.
     """
 
     model: Model
@@ -52,6 +55,7 @@ class Layout:
     varying: int
     pooled: bool
     knees: Floats | None = None
+    referred: tuple[tuple[int, Floats], ...] = ()
 
     @property
     def size(self) -> int:
@@ -74,8 +78,9 @@ class Layout:
     def heights(self, x: Floats) -> "Heights":
         curve = self.model.curve
         if isinstance(curve, Law):
+            inputs = curve.form.split(x)
             return LawHeights(
-                curve.form, curve.priors(), curve.form.split(x), self.axes, self.knees
+                curve.form, curve.priors(), inputs, self.axes, self.knees, self.referred
             )
         columns = curve.columns(x)
         return LinearHeights(columns @ self.offset, columns @ self.axes)
@@ -85,14 +90,16 @@ class Layout:
         numbers = self.offset + p @ self.axes.T
         if self.knees is not None:
             weights = numbers[..., len(self.offset) - len(self.knees) :]
-            weights[:] = self.knees * np.sinh(weights / self.knees)
+            terms = terms_at(self.model.curve, self.referred, numbers)
+            weights[:] = self.knees * np.sinh(weights / self.knees) / terms
         return numbers
 
     def coordinates(self, numbers: Floats) -> Floats:
         """The inverse of `numbers`, for a law."""
         assert self.knees is not None
         theta, weights = np.split(numbers, [len(self.offset) - len(self.knees)], axis=-1)
-        bent = np.concatenate([theta, self.knees * np.arcsinh(weights / self.knees)], axis=-1)
+        heights = weights * terms_at(self.model.curve, self.referred, numbers)
+        bent = np.concatenate([theta, self.knees * np.arcsinh(heights / self.knees)], axis=-1)
         return np.asarray(np.linalg.solve(self.axes, bent.T).T)
 
     def components(self, p: Floats, variance: Floats, noise: Values) -> Components:
@@ -130,20 +137,41 @@ class LawHeights:
     inputs: tuple[Any, ...]
     axes: Any
     knees: Any
+    referred: tuple[tuple[int, Any], ...]
 
     strides = (1.0, 0.4, 0.1, 0.02, 0.0)
 
     def at(self, p: Any, xp: Any = np) -> Any:
         numbers = p @ self.axes.T
-        theta = {own.name: own.value(numbers[..., j], xp) for j, own in enumerate(self.priors)}
+        theta = _theta(self.priors, numbers, xp)
         own = self.knees * xp.sinh(numbers[..., len(theta) :] / self.knees)
-        weights = {name: own[..., j] for j, name in enumerate(self.form.linear)}
-        values = with_drift(self.priors, theta, xp) | weights
+        values = theta | {name: own[..., j] for j, name in enumerate(self.form.linear)}
+        for j, x in self.referred:
+            name = self.form.linear[j]
+            values[name] = values[name] / _column(self.form, j, x, theta, xp)
         return self.form.evaluate((self.form.node,), self.inputs, values, xp)[0]
 
     def slopes(self, p: Floats) -> Floats:
         steps = STEP * np.eye(p.shape[-1])[:, None]
         return np.asarray(np.nan_to_num(self.at(p + steps) - self.at(p - steps)).T / (2 * STEP))
+
+
+def terms_at(law: Any, referred: tuple[tuple[int, Floats], ...], numbers: Floats) -> Floats:
+    """(…, K) each column of a law at the x to which it is referred, and 1 for the rest."""
+    theta = _theta(law.priors(), numbers[..., None, :], np)
+    terms = np.ones((*numbers.shape[:-1], len(law.form.linear)))
+    for j, x in referred:
+        terms[..., j] = _column(law.form, j, x, theta, np)[..., 0]
+    return terms
+
+
+def _theta(priors: tuple[Parameter, ...], numbers: Any, xp: Any) -> Any:
+    own = {prior.name: prior.value(numbers[..., j], xp) for j, prior in enumerate(priors)}
+    return with_drift(priors, own, xp)
+
+
+def _column(form: Form, j: int, x: Any, theta: Any, xp: Any) -> Any:
+    return form.evaluate((form.columns[j],), form.split(x), theta, xp)[0]
 
 
 type Heights = LinearHeights | LawHeights

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescurve.models.arrays import Flags, Floats
+from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.curves.law import Law
 from bayescurve.models.engines.laws.solving import find
 from bayescurve.models.errors import InputError
@@ -19,7 +19,7 @@ from bayescurve.models.noise.resistant import apartness
 from bayescurve.models.optima.optimum import Asked, locate
 from bayescurve.models.optima.profile import BREADTH
 from bayescurve.models.optima.search import BRIEF
-from bayescurve.models.pooling.hierarchy import Layout
+from bayescurve.models.pooling.hierarchy import Layout, terms_at
 from bayescurve.models.pooling.settling import APART, Estimate, GroupedRows, likeliest
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.rows import Rows
@@ -111,6 +111,10 @@ class OfLaw:
             raise InputError("every parameter would be shared: fit the rows as one curve")
         columns = law.given({name: v[0] for name, v in whole.values.items()}).columns(rows.x)
         sizes = np.sqrt(np.mean(columns**2, axis=0))[: len(names) - first] + 1e-300
+        model = replace(self.model, curve=law)
+        referred, terms = _referred(law, rows.x, columns, own, self.pooled & varies[first:])
+        for j, _ in referred:
+            sizes[j] /= np.abs(columns[_middle(rows.x, columns[:, j]), j]).item()
         unit = np.sqrt(np.mean(rows.y**2)) / sizes
         noises = [
             np.sqrt(whole.variance.item()),
@@ -118,14 +122,13 @@ class OfLaw:
         ]
         noise = np.median(noises) * np.median(rows.sd)
 
-        is_log = self.pooled & varies[first:] & _vary_by_factors(own[:, first:])
+        is_log = self.pooled & varies[first:] & _vary_by_factors(own[:, first:] * terms)
         knees = np.where(is_log, KNEE * noise / sizes + 1e-6 * unit, NO_KNEE * unit)
         units = np.append(np.ones(first), np.where(is_log, knees, unit))
         breadth = np.append(np.ones(first), np.where(is_log, LOG_BREADTH, BREADTH))
         by_role = np.argsort(~varies, kind="stable")
-        model, axes = replace(self.model, curve=law), np.diag(units)[:, by_role]
-        m = int(varies.sum())
-        return Layout(model, 0, 0 * units, axes, breadth[by_role], m, self.pooled, knees)
+        axes, m = np.diag(units)[:, by_role], int(varies.sum())
+        return Layout(model, 0, 0 * units, axes, breadth[by_role], m, self.pooled, knees, referred)
 
     def _settled(self, layout: Layout, own: Floats, common: Floats) -> Estimate:
         """An optimum far along a ridge is a poor start, so a group may begin with the others."""
@@ -143,6 +146,29 @@ class OfLaw:
         cost = misfit / variance + (((options - middle) / spread) ** 2).sum(axis=2)
         p = options[cost.argmin(axis=0), np.arange(data.count)]
         return Estimate.first(layout, data, p, np.diag(spread[:m] ** 2), self.own_noise).settled()
+
+
+def _middle(x: Floats, column: Floats) -> Ints:
+    """(1,) the row with half of a column's sum of squares on either side."""
+    by_x = along_x(x, column)
+    below = np.cumsum((column[by_x] / (np.abs(column).max() or 1.0)) ** 2)
+    return np.asarray(by_x[np.searchsorted(below, below[-1:] / 2)])
+
+
+def _referred(
+    law: Law, x: Floats, columns: Floats, own: Floats, varies: Flags
+) -> tuple[tuple[tuple[int, Floats], ...], Floats]:
+    """The weights whose terms are far more alike among the rows than they are, and their columns.
+
+    An amplitude at an origin far from the data, such as Arrhenius's A, mostly makes up for a rate.
+    """
+    every = tuple((j, x[_middle(x, columns[:, j])]) for j in range(len(varies)))
+    terms = terms_at(law, every, own)
+    weights = own[:, own.shape[1] - len(varies) :]
+    with np.errstate(all="ignore"):
+        plain, heights = (np.log(np.abs(v)).std(axis=0) for v in (weights, weights * terms))
+    is_referred = varies & (heights + 1e-9 < plain / 2)
+    return tuple(pair for pair in every if is_referred[pair[0]]), np.where(is_referred, terms, 1.0)
 
 
 def _vary_by_factors(weights: Floats) -> Flags:

@@ -37,8 +37,8 @@ class Joint:
         A root of Σ.
     variance, noise : (S + 1,) and (S + 1, D)
         The common factor of the noise, and the z of its parameters.
-    own_variances : (G,)
-        The further factor of each group.
+    own_variances, own_dof : (S + 1, G), and ν
+        Where groups differ in noise, the further factor of each. Otherwise a column of 1, and None.
     """
 
     layout: Layout
@@ -50,18 +50,20 @@ class Joint:
     variance: Floats
     noise: Floats
     own_variances: Floats
+    own_dof: float | None
     rounding_sd: float
     stats: dict[str, Any]
     attempts: int
 
     def of_group(self, g: int) -> Components:
         p = np.hstack([self.varying[g], self.mean[:, self.layout.varying :]])
-        return replace(self.curves(p), variance=self.variance * self.own_variances[g])
+        factor = self.own_variances[:, g if self.own_dof else 0]
+        return replace(self.curves(p), variance=self.variance * factor)
 
     def curves(self, p: Floats) -> Components:
         """With the noise of the average group."""
         values = values_at(self.layout.model.noise.parameters(), self.noise)
-        return self.layout.components(p, self.variance * self.own_variances.mean(), values)
+        return self.layout.components(p, self.variance * self.own_variances.mean(axis=1), values)
 
     def named(self, p: Floats) -> dict[str, Floats]:
         """(S + 1,) of each parameter of those curves."""
@@ -129,9 +131,9 @@ def solve(estimate: Estimate, engine: Engine) -> Joint:
     step = BLOCK // (estimate.apart.size * layout.size**2) + 1
     points = [target.place(z[start : start + step]) for start in range(0, count, step)]
     root = np.linalg.cholesky(estimate.precision)
-    best = (root, estimate.noise, estimate.mean, estimate.p, 0.0)
+    best = (root, estimate.noise, estimate.mean, estimate.p, np.ones_like(points[0].ratios[0]), 0.0)
     points.append(Point(*(np.asarray(own)[None] for own in best)))
-    root, noise, mean, p, _ = map(np.concatenate, zip(*points, strict=True))
+    root, noise, mean, p, ratios, _ = map(np.concatenate, zip(*points, strict=True))
 
     spread, likelihood = np.linalg.inv(root).mT, estimate.likelihood
     apart = np.matvec(
@@ -147,7 +149,8 @@ def solve(estimate: Estimate, engine: Engine) -> Joint:
         spread,
         np.exp(log_variance[:, 0]),
         noise[:, :-1],
-        1 / estimate.own_noise.precisions if estimate.own_noise else np.ones(estimate.data.count),
+        1 / (ratios * estimate.own_noise.precisions) if estimate.own_noise else ratios,
+        estimate.own_noise.dof if estimate.own_noise else None,
         float(np.sqrt(likelihood.floor)),
         stats,
         attempts,

@@ -43,6 +43,9 @@ def build(joint: Joint, data: GroupedRows, guide: Guide) -> Any:
         values = {parameter.name: variable(parameter, model) for parameter in noise.parameters()}
         variance, v = variance_of(layout.model.prior, noise, rows, guide), curve.transformed(rows.x)
         along = None if noise.correlation is None else priors.double(data.along(v))
-        variance = variance * joint.own_variances[data.group]
+        if joint.own_dof is not None:
+            half, start = joint.own_dof / 2, 1 / joint.own_variances[-1]
+            factors = pm.Gamma("group_precision", half, half, dims="group", initval=start)
+            variance = variance / factors[data.group]
         readings(noise, rows, priors.double(v), heights, variance, 0.0, values, along)
     return model

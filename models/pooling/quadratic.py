@@ -41,9 +41,13 @@ def _inverse_root(precision: Any, eye: Any, xp: Any) -> Any:
 
 
 class Conditional(NamedTuple):
-    """Δ = `mean_root`ᵀ(`mean_pull` + ε), and u_g = `root`ᵀ(`pull` − `cross`·Δ + ε_g)."""
+    """Δ = `mean_root`ᵀ(`mean_pull` + ε), and u_g = `root`ᵀ(`pull` − `cross`·Δ) + `width`ᵀε_g.
+
+    `width` is `root`, unless a group's noise has moved from its estimate.
+    """
 
     root: Any
+    width: Any
     cross: Any
     pull: Any
     mean_root: Any
@@ -53,8 +57,8 @@ class Conditional(NamedTuple):
     def steps(self, of_mean: Any, of_groups: Any) -> tuple[Any, Any]:
         """Δ and u for standard normal (…, K) and (…, G, m) values."""
         mean = times(self.mean_root.mT, self.mean_pull + of_mean)
-        own = self.pull - times(self.cross, mean[..., None, :]) + of_groups
-        return mean, times(self.root.mT, own)
+        own = self.pull - times(self.cross, mean[..., None, :])
+        return mean, times(self.root.mT, own) + times(self.width.mT, of_groups)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +107,11 @@ class Quadratic:
             select=np.eye(m, size),
         )
 
-    def given(self, precision: Any, beta: Any, xp: Any = np) -> Conditional:
-        """For (…, m, m) Σ⁻¹, and a (…, 1) factor on the precision of every row."""
+    def given(self, precision: Any, beta: Any, xp: Any = np, ratios: Any = None) -> Conditional:
+        """For (…, m, m) Σ⁻¹, and a (…, 1) factor on the precision of every row.
+
+        `ratios` are (…, G) further factors for the groups.
+        """
         select, each = self.select, precision[..., None, :, :]
         eye, factor = xp.eye(select.shape[1]), beta[..., None, None]
         root = _inverse_root(each + factor * self.own, xp.eye(select.shape[0]), xp)
@@ -116,8 +123,14 @@ class Quadratic:
         mean_root = _inverse_root(whole - product(cross.mT, cross).sum(axis=-3), eye, xp)
         gradient = beta * self.common_pull - self.mean_precision * self.mean
         gradient += times(select.T, towards.sum(axis=-2)) - times(cross.mT, pull).sum(axis=-2)
-        log_volume = _log_diagonal(root, xp).sum(axis=-1) + _log_diagonal(mean_root, xp)
-        return Conditional(root, cross, pull, mean_root, times(mean_root, gradient), log_volume)
+        width = root
+        if ratios is not None:
+            own = factor * ratios[..., None, None] * self.own
+            width = _inverse_root(each + own, xp.eye(select.shape[0]), xp)
+        log_volume = _log_diagonal(width, xp).sum(axis=-1) + _log_diagonal(mean_root, xp)
+        return Conditional(
+            root, width, cross, pull, mean_root, times(mean_root, gradient), log_volume
+        )
 
     def coordinates(self, mean_step: Any, steps: Any) -> Any:
         """(…, G, K) the p of each group."""

@@ -29,7 +29,7 @@ from bayescurve.models.selection.odds import NOISES
 MOST_ROUNDS = 60
 SETTLED = 0.02  # the gain in the bound on the evidence at which the rounds stop
 APART = 3.0  # standard deviations from its neighbours, at which a row starts as an outlier
-LEAST_VARIANCE = 1e-10  # of Σ's trace, along any axis: a smaller one would be lost in rounding
+LEAST_VARIANCE = 1e-10  # of Σ's diagonal, along any axis: less would be lost in rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +93,9 @@ class Estimate:
         model, rows, m = layout.model, data.rows, layout.varying
         own = model.noise.parameters()
         likelihood = replace(Likelihood.of(model, rows), mean=Given(), parameters=own)  # type: ignore[arg-type]
+        distinct = np.unique(np.column_stack([rows.x, rows.y]), axis=0, return_index=True)[1]
+        if len(distinct) == len(np.unique(rows.x, axis=0)):  # copies are no sign of rounding
+            likelihood = replace(likelihood, floor=Likelihood.of(model, rows.take(distinct)).floor)
         if model.noise.correlation is not None:
             steps = np.diff(data.along(model.curve.transformed(rows.x)))
             likelihood = replace(likelihood, steps=steps)
@@ -117,7 +120,7 @@ class Estimate:
             np.eye(0),
             level * sd**2,
             np.where(distance > APART, (10 * np.maximum(distance, 1)) ** -2, 1.0),
-            OwnNoise(np.ones(data.count)) if own_noise else None,
+            OwnNoise.even(np.diff(data.starts).astype(float)) if own_noise else None,
         )
 
     @cached_property
@@ -182,7 +185,7 @@ class Estimate:
         if not layout.pooled:
             return np.asarray(layout.dof * self.covariance)
         own = np.linalg.inv(self.quadratic.own.mean(axis=0) + np.eye(m) / layout.plausible**2)
-        return np.asarray((own + own.T) / 2 + LEAST_VARIANCE * np.trace(self.squares) * np.eye(m))
+        return np.asarray((own + own.T) / 2 + LEAST_VARIANCE * self.squares * np.eye(m))
 
     @cached_property
     def squares(self) -> Floats:
@@ -238,7 +241,7 @@ class Estimate:
     def with_curves(self) -> Self:
         """A step of Gauss and Newton, which each group takes only as far as it gains by."""
         quadratic, group, m = self.quadratic, self.data.group, self.layout.varying
-        mean_step, steps = self.conditional.steps(0.0, 0.0)
+        mean_step, steps = self.conditional.steps(np.zeros(1), np.zeros(1))
         strides, tried = np.array(self.heights.strides)[:, None, None], []
         for stride in self.heights.strides:
             mean, p = (
@@ -289,8 +292,9 @@ class Estimate:
         if self.own_noise is None:
             return self
         data, before = self.data, self.own_noise.precisions
-        squares = (self.whitened(np.vstack([data.rows.y - self.fitted, doubt])) ** 2).sum(axis=0)
-        own = OwnNoise.of(np.bincount(data.group, squares) / before, np.diff(data.starts))
+        squares = self.whitened(np.vstack([data.rows.y - self.fitted, doubt])) ** 2
+        total, terms = (np.bincount(data.group, own.sum(axis=0)) for own in (squares, squares[1:]))
+        own = OwnNoise.of(total / before, terms, self.own_noise.counts)
         change = (own.precisions / before)[data.group]
         likelihood = replace(self.likelihood, stated=self.likelihood.stated * change)
         return replace(self, likelihood=likelihood, variance=self.variance / change, own_noise=own)

@@ -1,11 +1,11 @@
 """What NUTS samples of a hierarchy: its own log posterior, in coordinates from an `Estimate`.
 
-z holds Bartlett's factor of Σ⁻¹, the noise, and then standard normal values for μ and for every
-group. Those last become curves through their Gaussian posterior given Σ and the noise. So there is
-no funnel, whether a group's rows say much about its curve or little.
+z holds Bartlett's factor of Σ⁻¹, the noise, standard normal values for μ and for every group, and
+any noise of each group's own. The normal values become curves through their Gaussian posterior
+given Σ and the noise. So there is no funnel, whether a group's rows say much or little.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,17 +15,22 @@ from bayescurve.models.densities import log_normal
 from bayescurve.models.engines import newton
 from bayescurve.models.engines.likelihood import Likelihood
 from bayescurve.models.pooling.hierarchy import Heights
+from bayescurve.models.pooling.own_noise import OwnNoise
 from bayescurve.models.pooling.quadratic import Quadratic, product, times
 from bayescurve.models.pooling.settling import Estimate
 
 
 class Point(NamedTuple):
-    """`root` is a lower root of Σ⁻¹, and `noise` holds the z of its parameters and its level."""
+    """`root` is a lower root of Σ⁻¹, and `noise` holds the z of its parameters and its level.
+
+    `ratios` are each group's precision over its estimate, or a single 1 for all.
+    """
 
     root: Any
     noise: Any
     mean: Any
     p: Any
+    ratios: Any
     log_jacobian: Any
 
 
@@ -60,6 +65,7 @@ class Hierarchical:
     noise_root: Any
     idle: Any
     log_precision: Any
+    own_noise: OwnNoise | None
 
     @classmethod
     def about(cls, estimate: Estimate) -> Self:
@@ -87,14 +93,14 @@ class Hierarchical:
             noise_root=noise_root,
             idle=1.0 - free.sum(axis=0),
             log_precision=float(estimate.noise[-1] + np.log(information)),
+            own_noise=estimate.own_noise,
         )
 
     @property
     def size(self) -> int:
-        quadratic = self.quadratic
-        return int(
-            self.lower.shape[1] + len(self.noise) + len(quadratic.mean) + quadratic.pull.size
-        )
+        of_noise = len(self.noise) + (len(self.own_noise.counts) if self.own_noise else 0)
+        of_curves = len(self.quadratic.mean) + self.quadratic.pull.size
+        return int(self.lower.shape[1] + of_noise + of_curves)
 
     def place(self, z: Any, xp: Any = np) -> Point:
         quadratic, leading = self.quadratic, tuple(z.shape[j] for j in range(z.ndim - 1))
@@ -107,20 +113,28 @@ class Hierarchical:
         root = product(self.root, triangle * (1 - eye) + eye * xp.exp(log_diagonal)[..., None])
         noise = self.noise + times(self.noise_root, z[..., first:second])
         beta = xp.exp(self.log_precision - noise[..., -1, None])
-        given = quadratic.given(product(root, root.mT), beta, xp)
-        of_groups = z[..., third:].reshape((*leading, count, m))
+        fourth, ratios, rest = third + count * m, None, 0.0
+        if self.own_noise is not None:
+            log_ratios = self.own_noise.log_ratios(z[..., fourth:])
+            ratios, rest = xp.exp(log_ratios), self.own_noise.log_density(log_ratios, xp)
+        given = quadratic.given(product(root, root.mT), beta, xp, ratios)
+        of_groups = z[..., third:fourth].reshape((*leading, count, m))
         mean_step, steps = given.steps(z[..., second:third], of_groups)
-        rest = (self.powers * log_diagonal).sum(axis=-1) + given.log_volume
+        rest = rest + (self.powers * log_diagonal).sum(axis=-1) + given.log_volume
         rest += (self.idle * log_normal(z[..., first:second] ** 2)).sum(axis=-1)
         p = quadratic.coordinates(mean_step, steps)
-        return Point(root, noise, quadratic.mean + mean_step, p, rest)
+        ratios = np.ones((*leading, 1)) if ratios is None else ratios
+        return Point(root, noise, quadratic.mean + mean_step, p, ratios, rest)
 
     def log_density(self, z: Any, xp: Any = np) -> Any:
-        root, noise, mean, p, rest = self.place(z, xp)
+        root, noise, mean, p, ratios, rest = self.place(z, xp)
         apart = times(self.quadratic.select, p - mean[..., None, :])
         squares = (times(root.mT[..., None, :, :], apart) ** 2).sum(axis=(-2, -1))
         squares += (product(self.scale, root) * root).sum(axis=(-2, -1))
         squares += (self.quadratic.mean_precision * mean**2).sum(axis=-1)
-        heights = self.heights.at(p[..., self.group.astype("int64"), :], xp)[..., None, :]
-        of_y = self.likelihood.log_density(heights, noise[..., -1, None], noise[..., :-1], xp)
+        group, likelihood = self.group.astype("int64"), self.likelihood
+        if self.own_noise is not None:
+            likelihood = replace(likelihood, stated=likelihood.stated * ratios[..., None, group])
+        heights = self.heights.at(p[..., group, :], xp)[..., None, :]
+        of_y = likelihood.log_density(heights, noise[..., -1, None], noise[..., :-1], xp)
         return of_y[..., 0] - squares / 2 + rest

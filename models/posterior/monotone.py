@@ -1,8 +1,9 @@
 """A posterior in which every curve rises, or every curve falls, over the range of x.
 
 Each draw moves to the nearest such curve of its own kind, in the least squares of the rows. That
-lowers its likelihood by about exp(−distance/2), and the draws are resampled by this factor. So an
-order, or a value of a law's parameter, that can only obey by missing the data gives way to others.
+lowers its likelihood by about exp(−distance/2), and the draws are resampled by what this costs
+beyond chance. So an order, or a value of a law's parameter, that can only obey by missing the data
+gives way to others. To count every small move would favour stiff curves, and raise the error.
 """
 
 from dataclasses import replace
@@ -19,7 +20,7 @@ from bayescurve.models.errors import InputError
 from bayescurve.models.posterior.average import Average
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.posterior import Posterior
-from bayescurve.models.posterior.projection import Projection
+from bayescurve.models.posterior.projection import BY_CHANCE, Projection
 from bayescurve.models.posterior.solution import Mode, Solution
 
 LEAST_EFFECTIVE = 0.3  # of the draws. The factor is tempered to leave as many, against any data
@@ -114,7 +115,7 @@ def _resampled(distance: Floats) -> Ints:
         )
 
     def weights(log_power: float) -> Floats:
-        return normalise(-np.exp(log_power) * distance / 2)[0]
+        return normalise(-np.exp(log_power) * np.maximum(distance - BY_CHANCE, 0) / 2)[0]
 
     def spare(log_power: float) -> float:
         return float(1 / np.sum(weights(log_power) ** 2) - LEAST_EFFECTIVE * possible.sum())

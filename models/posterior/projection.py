@@ -20,7 +20,7 @@ from bayescurve.models.priors.weights import Prior
 WITHIN = np.linspace(0, 1, 4)  # a cell, and from a cubic's values there to its coefficients
 TO_BERNSTEIN = np.array([[6, 0, 0, 0], [-5, 18, -9, 2], [2, -9, 18, -5], [0, 0, 0, 6]]) / 6
 ROUNDING = 1e-9  # of the steepest slope
-MORE_TERMS = 10.0  # the distance that it costs a draw to take the highest order
+BY_CHANCE = 10.0  # a distance that a draw of a truly monotone curve seldom has to go
 BLOCK = 2**18  # slopes that are worked out at once, for a curve that has parameters
 
 
@@ -36,15 +36,15 @@ class Projection:
         """The nearest curves, and the (S,) distances: infinite where there is none."""
         moved, distance = self._within_orders(draws)
         top = draws.basis.order
-        far = np.flatnonzero((distance > MORE_TERMS) & (draws.order < top))
+        far = np.flatnonzero((distance > BY_CHANCE) & (draws.order < top))
         if draws.model.order is not None or not len(far):
             return moved, distance
         # Where the order is open, precise data can need more terms to obey than they do to fit.
         supple, cost = self._within_orders(replace(draws.take(far), order=np.full(len(far), top)))
-        is_nearer = cost + MORE_TERMS < distance[far]
+        is_nearer = cost + BY_CHANCE < distance[far]
         far, order = far[is_nearer], moved.order.copy()
         moved.mean[far], order[far] = supple.mean[is_nearer], top
-        distance[far] = cost[is_nearer] + MORE_TERMS
+        distance[far] = cost[is_nearer] + BY_CHANCE
         return replace(moved, order=order), distance
 
     def _within_orders(self, draws: Components) -> tuple[Components, Floats]:

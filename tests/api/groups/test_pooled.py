@@ -77,6 +77,7 @@ def test_a_group_with_one_row_borrows_its_slope_from_the_rest():
     line = stats.linregress(starts, slopes)
     slope = fits[0].parameters.loc["w1"]
     assert fits[0].n == 1
+    assert fits[0].predict([0, 5])["extrapolated"].tolist() == [False, True]
     assert slope["estimate"] == pytest.approx(line.intercept + line.slope * frame["y"][0], abs=0.05)
     assert slope["err"] == pytest.approx(np.std(slopes - line.slope * starts), rel=0.25)
 
@@ -149,6 +150,20 @@ def test_a_missing_code_does_not_lead_a_law_astray():
     assert (abs(found["estimate"] - clean["estimate"]) < 0.3 * clean["err"]).all()
 
 
+def test_a_law_pools_alike_from_any_origin():
+    options = {"law": "decay", "pool": True, "noise": "gaussian", "engine": "fast", "draws": 250}
+    near = bc.fit_many(X, decays(8), **options).new_group.predict(X)
+    for shift, lift in (20, 0), (0, 1e7):
+        far = bc.fit_many(X + shift, decays(8) + lift, **options).new_group.predict(X + shift)
+        assert (abs(far["estimate"] - lift - near["estimate"]) < 0.15 * near["curve_err"]).all()
+        assert_allclose(far["curve_err"], near["curve_err"], rtol=0.15)
+
+
+def test_exact_copies_of_a_line_show_no_noise():
+    fits = bc.fit_many(X, np.tile(2 * X[:, None] + 1, 4), engine="fast", draws=50, **LINES)
+    assert fits.population.noise_sd < 1e-8
+
+
 def test_a_subject_that_does_not_respond_counts_in_the_mean_as_any_other():
     rng, dose = np.random.default_rng(0), np.geomspace(0.01, 100, 9)
     top = np.append(5, rng.normal(100, 10, 7))
@@ -164,7 +179,7 @@ def test_a_noisier_group_has_a_wider_band_of_its_own():
     alone = np.sqrt(np.polyfit(X, y, 1, full=True)[1] / 8)
     assert fits[0].noise_sd == pytest.approx(alone[0], rel=0.3)
     assert np.mean([fits[g].noise_sd for g in range(1, 8)]) == pytest.approx(0.3, rel=0.3)
-    assert "that of 0 is" in " ".join(fits.population.summary().split())
+    assert "differ: group 0 is" in " ".join(fits.population.summary().split())
 
 
 def test_the_mean_of_real_subjects_is_smooth_between_their_readings():
@@ -209,12 +224,15 @@ def test_the_checks_name_a_wrong_form_and_a_stray_group():
         return {check.name: check.message for check in checks if not check.passed}
 
     assert "group curves" in failed(lines(12) + 0.05 * X[:, None] ** 2)
+    assert "groups: 3." in failed((lines(8) + 10) * (np.arange(8) != 3))["population"]
     assert "groups: 7." in failed(lines(20) + 30 * (np.arange(20) == 7))["population"]
 
 
 @pytest.mark.parametrize(
     ("y", "options"),
     [
+        (lines(5, np.array([3, 0.1, 0.1, 0.1, 0.1])), {"order": 1}),
+        (decays(5), {"law": "a*exp(-(x + 20)/tau)", "noise": "gaussian"}),
         (lines(5), {"order": 2, "noise": "robust+correlated"}),
         (lines(5), {"order": 1, "share": "w1", "sigma": 0.3, "noise": "gaussian"}),
         (decays(5), {"law": "a*exp(-x/tau) + c", "share": "c", "noise": "gaussian"}),
@@ -226,16 +244,19 @@ def test_the_target_is_the_posterior_of_the_hierarchy(y, options, monkeypatch):
     monkeypatch.setattr(Hierarchical, "about", lambda own: seen.append(own) or about(own))
     bc.fit_many(X, y, pool=True, engine="fast", draws=10, **options)
     (estimate,) = seen
+    assert (estimate.own_noise is not None) == ("noise" not in options)
     target, layout, m = about(estimate), estimate.layout, estimate.layout.varying
 
     def unknowns(z):
-        root, noise, mean, p, _ = target.place(z)
+        root, noise, mean, p, ratios, _ = target.place(z)
+        own = [ratios * estimate.own_noise.precisions] if estimate.own_noise else []
         free = z[..., m * (m + 1) // 2 :][..., : len(target.idle)] * target.idle + noise
         lower = (root @ root.mT)[..., *np.tril_indices(m)]
-        return np.concatenate([lower, free, mean, p[..., :m].reshape(*z.shape[:-1], -1)], axis=-1)
+        groups = p[..., :m].reshape(*z.shape[:-1], -1)
+        return np.concatenate([lower, free, mean, groups, *own], axis=-1)
 
     def density(z):
-        root, noise, mean, p, _ = target.place(z)
+        root, noise, mean, p, ratios, _ = target.place(z)
         precision, steps = root @ root.T, 1e-5 * np.eye(len(z))
         total = stats.wishart.logpdf(precision, layout.dof, np.linalg.inv(estimate.scale))
         total += stats.norm.logpdf(mean, 0, layout.mean_sd).sum()
@@ -243,7 +264,14 @@ def test_the_target_is_the_posterior_of_the_hierarchy(y, options, monkeypatch):
             p[:, :m], mean[:m], np.linalg.inv(precision)
         ).sum()
         curves = layout.components(p, np.ones(5), {}).curve(X).loc.T.reshape(1, -1)
-        total += estimate.likelihood.log_density(curves, noise[-1:], noise[:-1]).item()
+        if own := estimate.own_noise:
+            tau = ratios * own.precisions
+            total += stats.gamma.logpdf(tau, own.dof / 2, scale=2 / own.dof).sum()
+            sd = np.sqrt(np.exp(noise[-1]) / tau).repeat(10)
+            total += stats.norm.logpdf(y.T.ravel(), curves, sd).sum()
+            total -= layout.model.prior.beta_shape * noise[-1]
+        else:
+            total += estimate.likelihood.log_density(curves, noise[-1:], noise[:-1]).item()
         total += target.idle @ stats.norm.logpdf(z[m * (m + 1) // 2 :][: len(noise)])
         return total + np.linalg.slogdet(unknowns(z + steps) - unknowns(z - steps))[1]
 
@@ -253,10 +281,15 @@ def test_the_target_is_the_posterior_of_the_hierarchy(y, options, monkeypatch):
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("y", "options"), [(lines(10), {"order": 1}), (decays(10), {"law": "a*exp(-x/tau)"})]
+    ("y", "options"),
+    [
+        (lines(10), {"order": 1}),
+        (lines(10, np.geomspace(0.1, 1, 10)), {"order": 1, "noise": "auto"}),
+        (decays(10), {"law": "a*exp(-x/tau)"}),
+    ],
 )
 def test_plain_pymc_gives_the_same_posterior(y, options):
-    fits = bc.fit_many(X, y, pool=True, noise="gaussian", **options)
+    fits = bc.fit_many(X, y, pool=True, **{"noise": "gaussian"} | options)
     assert not fits.population.idata.sample_stats["diverging"].any()
     with fits.model:
         plain = pm.sample(1500, random_seed=0, progressbar=False, chains=4).posterior
