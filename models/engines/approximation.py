@@ -28,7 +28,6 @@ WORST = 2.5  # the same from the curve, for the one worst row
 BENT = 0.25  # the leverage of a row that the curve follows closely
 STARTS = 64  # draws from the prior on the curve's parameters, of which the best is polished
 CLOSE = 0.5  # nats: after a Newton step that gains less, next to nothing is left
-MANY = 20  # candidates, beyond which keeping to the likeliest saves time
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +140,7 @@ def settle(
         if not is_guess and bound + 2 * gain + len(moved) * moved.var() < bar:
             return Approximation(fit, centre, curvature, bound)
 
-        if not is_still and len(whole.problem.spectrum.s) > MANY:
+        if not is_still and whole.has_many:
             fit = replace(fit, among=whole.likeliest[0])
         solved = fit = _best_curve(fit, fit.z[None])
         centre, last = np.append(fit.z, centre[-1]), bound

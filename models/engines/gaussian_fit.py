@@ -18,8 +18,10 @@ from bayescurve.models.noise.noise import Noise
 from bayescurve.models.noise.parts import innovations
 from bayescurve.models.parameters import Values, total_size, values_at
 from bayescurve.models.posterior.components import Components
+from bayescurve.models.priors.candidates import Candidates
 
 FEW = 5  # candidates that stand for all, in the moments of the curve
+MANY = 20  # candidates, beyond which keeping to the likeliest saves time
 STEP = 1e-4  # of a finite difference in a squared residual
 
 
@@ -118,23 +120,37 @@ class GaussianFit:
         return units(plain, self.model.prior, None if self.model.noise.learns_size else 1.0)
 
     @cached_property
-    def problem(self) -> Problem:
+    def _candidates(self) -> Candidates:
         prior = self.model.prior.candidates(self.model.curve.given(self.values), self.units.scale)
-        if self.among is not None:
-            chosen, more = self.among
-            prior = replace(prior.take(chosen), log_prior=prior.log_prior[chosen] + more)
-        return self.units.problem(self._reduced, prior)
+        if self.among is None:
+            return prior
+        chosen, more = self.among
+        return replace(prior.take(chosen), log_prior=prior.log_prior[chosen] + more)
+
+    @property
+    def has_many(self) -> bool:
+        """Whether it pays to weigh the candidates first, and to solve only the likeliest."""
+        return len(self._candidates.order) > MANY
+
+    @cached_property
+    def problem(self) -> Problem:
+        return self.units.problem(self._reduced, self._candidates)
 
     @cached_property
     def integral(self) -> tuple[Nodes, float]:
-        require_rows(self.model, self.problem)
-        return integrate(self.problem, COARSE)
+        weighed = self._reduced, self._candidates
+        problem = self.units.problem(*weighed, for_evidence=True) if self.has_many else self.problem
+        require_rows(self.model, problem)
+        return integrate(problem, COARSE)
+
+    @cached_property
+    def _gaussian(self) -> Model:
+        """With no parameters left but its weights and precisions."""
+        return replace(self.model, curve=self.model.curve.given(self.values), noise=Noise())
 
     @cached_property
     def collapsed(self) -> Collapsed:
-        """As a model with no parameters left but its weights and precisions."""
-        curve = self.model.curve.given(self.values)
-        return Collapsed(replace(self.model, curve=curve, noise=Noise()), self.problem)
+        return Collapsed(self._gaussian, self.problem)
 
     @cached_property
     def likeliest(self) -> tuple[tuple[Ints, Floats], Components]:
@@ -143,9 +159,14 @@ class GaussianFit:
         mass = nodes.weight.sum(axis=0)
         share = thin(mass, FEW, 1e-4)[0]
         own = np.flatnonzero(share)
-        t = nodes.t @ nodes.weight[:, own] / mass[own]
-        among = nodes.chosen[own], np.log(share[own] / mass[own])
-        return among, self.collapsed.components(nodes.chosen[own], t, share[own])
+        t, chosen = nodes.t @ nodes.weight[:, own] / mass[own], nodes.chosen[own]
+        among = chosen, np.log(share[own] / mass[own])
+        if not self.has_many:
+            return among, self.collapsed.components(chosen, t, share[own])
+        few = Collapsed(
+            self._gaussian, self.units.problem(self._reduced, self._candidates.take(chosen))
+        )
+        return among, few.components(np.arange(len(chosen)), t, share[own])
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:

@@ -39,6 +39,8 @@ class Marginal:
         Of β given λ, if both precisions are learned; otherwise 0.
     beta_base, beta_slope
         Otherwise ln β = beta_base + beta_slope · t.
+    above : (C, P) or None
+        As in `Spectrum`. With it, only `table` gives the density.
     """
 
     s2: Any
@@ -51,14 +53,17 @@ class Marginal:
     beta_shape: Any
     beta_base: Any
     beta_slope: Any
+    above: Floats | None = None
 
     def take(self, chosen: Any) -> "Marginal":
         """With only some of the candidates, and only the directions that those use."""
         s2, z2 = self.s2[..., chosen, :], self.z2[..., chosen, :]
+        above = None if self.above is None else self.above[..., chosen, :]
         used = (s2 + z2).any(axis=tuple(range(s2.ndim - 1)))
-        width = np.flatnonzero(used).max(initial=0) + 1
+        own = np.s_[..., : np.flatnonzero(used).max(initial=0) + 1]
         rss, log_weight = self.rss[..., chosen], self.log_weight[..., chosen]
-        return replace(self, s2=s2[..., :width], z2=z2[..., :width], rss=rss, log_weight=log_weight)
+        above = None if above is None else above[own]
+        return replace(self, s2=s2[own], z2=z2[own], rss=rss, log_weight=log_weight, above=above)
 
     def evaluate(self, t: Any, xp: Any = np, beyond_peak: Any = 0.0) -> tuple[Any, Any]:
         """ln p(y, t, ln β, candidate), and that ln β; `t` broadcasts against (C,).
@@ -66,32 +71,32 @@ class Marginal:
         If both precisions are learned, ln β lies `beyond_peak` from its likeliest value given t.
         `xp` is `numpy` or `pytensor.tensor`, so that both engines integrate this one formula.
         """
-        lam = xp.exp(t)
-        inflation = 1 + self.s2 * (1 / lam)[..., None]
-        misfit = self.rss + (self.z2 / inflation).sum(axis=-1)
-        peak = xp.log(xp.maximum(self.beta_shape, 1e-9) / (misfit / 2 + self.alpha_rate * lam))
+        inflation = 1 + self.s2 * (1 / xp.exp(t))[..., None]
+        sums = (self.z2 / inflation).sum(axis=-1), xp.log(inflation).sum(axis=-1)
+        return self._from_sums(t, *sums, xp, beyond_peak)
+
+    def _from_sums(
+        self, t: Any, misfit: Any, log_det: Any, xp: Any = np, beyond_peak: Any = 0.0
+    ) -> tuple[Any, Any]:
+        """Given Σ z²/(1 + s²/λ) and Σ ln(1 + s²/λ)."""
+        # β multiplies half of Q in the likelihood, and the rate of α = λβ in its prior.
+        rate = (self.rss + misfit) / 2 + self.alpha_rate * xp.exp(t)
+        peak = xp.log(xp.maximum(self.beta_shape, 1e-9) / rate)
         tied = self.beta_base + self.beta_slope * t
         log_beta = xp.where(self.beta_shape > 0, peak + beyond_peak, tied)
-        beta = xp.exp(log_beta)
-        likelihood = (
-            self.beta_power * log_beta - (xp.log(inflation).sum(axis=-1) + beta * misfit) / 2
-        )
-        prior = self.alpha_shape * (t + log_beta) - self.alpha_rate * lam * beta
-        return self.log_weight + likelihood + prior, log_beta
+        of_beta = (self.beta_power + self.alpha_shape) * log_beta - rate * xp.exp(log_beta)
+        return self.log_weight + self.alpha_shape * t + of_beta - log_det / 2, log_beta
 
     def table(self, t: Floats) -> Floats:
-        """(T, C) of ln p(y, t, candidate), a block of t at a time to stay in cache.
+        """(T, C) of ln p(y, t, candidate). For a batch, t is (T, G) and the table (T, G, C)."""
+        with np.errstate(over="ignore", divide="ignore"):  # far from the peak it is rightly −∞
+            if self.above is None and self.s2.shape[-1] == 1:  # not worth loading Numba for
+                return np.asarray(self.evaluate(t[..., None])[0])
+            from bayescurve.models.linear.bidiagonal import sums
 
-        For a batch, t is (T, G) and the table (T, G, C).
-        """
-        step, own = max(1, 32768 // self.s2.size), self
-        if t.ndim > 1:  # with the curves adjacent in memory, NumPy's inner loops run over them
-            own = replace(
-                self, **{k: np.asfortranarray(v) for k, v in vars(self).items() if np.ndim(v)}
-            )
-        with np.errstate(over="ignore"):  # far from the peak the density is rightly −∞
-            rows = [own.evaluate(t[i : i + step, ..., None])[0] for i in range(0, len(t), step)]
-        return np.concatenate(rows)
+            above = 0 * self.s2 if self.above is None else self.above
+            found = sums(self.s2, above, self.z2, np.exp(t))
+            return np.asarray(self._from_sums(t[..., None], *found)[0])
 
 
 @dataclass(frozen=True)
@@ -132,8 +137,9 @@ def marginal(spectrum: Spectrum, n: int, prior: Precisions) -> tuple[Marginal, A
             constant += lgamma(beta_shape) + beta_shape * (1 - np.log(beta_shape))
         else:
             base, slope = np.log(prior.alpha), -1.0
+    above = None if spectrum.above is None else np.concatenate([spectrum.above[own], padding], -1)
     density = Marginal(
-        s2, z2, rss, spectrum.log_weight, power, shape, rate, beta_shape, base, slope
+        s2, z2, rss, spectrum.log_weight, power, shape, rate, beta_shape, base, slope, above
     )
     return density.take(slice(None)), constant
 

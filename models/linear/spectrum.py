@@ -41,6 +41,9 @@ class Spectrum:
         The sum of squares that no direction explains.
     setting : (C,)
         Where a parameter of the curve or the noise is summed out on a grid, the candidate's z.
+    above : (C, F + P) or None
+        Where only the evidence is wanted, there are no directions, and s is the diagonal of a
+        `bidiagonal` matrix that has these entries above it.
     """
 
     n_flat: int
@@ -53,9 +56,11 @@ class Spectrum:
     z: Floats
     rss: Floats
     setting: Floats
+    above: Floats | None = None
 
     def take(self, chosen: Any) -> "Spectrum":
-        return replace(self, **{name: getattr(self, name)[chosen] for name in _PER_CANDIDATE})
+        own = {name: getattr(self, name)[chosen] for name in _PER_CANDIDATE}
+        return replace(self, above=None if self.above is None else self.above[chosen], **own)
 
     def conditional(self, chosen: Any, lam: Floats) -> tuple[Floats, Floats]:
         """The mean of u, and its standard deviation at β = 1: both (…, n, F + P).
@@ -68,7 +73,7 @@ class Spectrum:
         return s * self.z[chosen] / precision, precision**-0.5
 
 
-_PER_CANDIDATE = [field.name for field in fields(Spectrum)][1:]
+_PER_CANDIDATE = [field.name for field in fields(Spectrum)][1:-1]
 
 
 def join(spectra: list[Spectrum]) -> Spectrum:
@@ -104,27 +109,39 @@ def diagonalise(r: Floats, prior: Candidates, for_evidence: bool = False) -> Spe
         directions[..., :n_flat] = flat = (prior.flat @ np.linalg.inv(pivots))[..., None, :, :]
         directions[..., n_flat:] = prior.loadings - flat @ design[..., :n_flat, :]
 
+    log_volume = np.log(np.abs(np.linalg.diagonal(pivots))).sum(axis=-1, keepdims=True)
     design, residual = design[..., n_flat:, :], target[..., n_flat:].copy()
+    if for_evidence and width and not prior.graded:
+        from bayescurve.models.linear.bidiagonal import bidiagonalise
+
+        above, batch = np.zeros_like(s), (-1, *design.shape[-3:])
+        *parts, rss = bidiagonalise(design.reshape(batch), residual.reshape(batch[:-1]), prior.rank)
+        for whole, part in zip((s, above, z), parts, strict=True):
+            whole[..., n_flat:] = part.reshape(*count, width)
+        rss = rss.reshape(count)
+    else:
+        _rotate(design, residual, prior, *(own[..., n_flat:] for own in (s, z, directions)))
+        above, rss = None, np.vecdot(residual, residual)
+    candidates = n_flat, prior.order, prior.shape, prior.log_prior - log_volume, prior.offset
+    return Spectrum(*candidates, directions, s, z, rss, 0 * rss, above)
+
+
+def _rotate(
+    design: Floats, residual: Floats, prior: Candidates, s: Floats, z: Floats, directions: Floats
+) -> None:
+    """By the SVD, in place: fill in s and z, turn the directions, and leave the residual."""
     # Below these rows, a candidate's design is zero.
     used = design.any(axis=-1).reshape(-1, *design.shape[-3:-1]).any(axis=0)
     heights = (used * np.arange(1, used.shape[1] + 1)).max(axis=1, initial=0).tolist()
     stop = 0
     for rank, alike in groupby(prior.rank.tolist()):
         group = slice(stop, stop := stop + len(list(alike)))
-        if not (height := max(*heights[group], 0 if for_evidence else rank)):
+        if not (height := max(*heights[group], rank)):
             continue
-        own = slice(n_flat, n_flat + min(rank, height))
-        left, s[..., group, own], right = _svd(design[..., group, :height, :rank], prior.graded)
-        z[..., group, own] = along = np.vecmat(residual[..., group, :height], left)
+        left, s[..., group, :rank], right = _svd(design[..., group, :height, :rank], prior.graded)
+        z[..., group, :rank] = along = np.vecmat(residual[..., group, :height], left)
         residual[..., group, :height] -= np.matvec(left, along)
-        if not for_evidence:
-            directions[..., group, :, own] @= right.mT
-    log_volume = np.log(np.abs(np.linalg.diagonal(pivots))).sum(axis=-1, keepdims=True)
-    log_weight = prior.log_prior - log_volume
-    rss = np.vecdot(residual, residual)
-    return Spectrum(
-        n_flat, prior.order, prior.shape, log_weight, prior.offset, directions, s, z, rss, 0 * rss
-    )
+        directions[..., group, :, :rank] @= right.mT
 
 
 def _svd(stack: Floats, graded: bool) -> tuple[Floats, ...]:
