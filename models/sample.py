@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescurve.models.arrays import Ints
+from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.noise.parts import along_x
 from bayescurve.models.noise.resistant import apartness
@@ -38,10 +38,32 @@ def representative(rows: Rows, most: int = MOST_ROWS) -> Rows:
     if rows.x.ndim > 1:
         worst = np.argsort(np.abs(rows.y - np.median(rows.y)))[-MOST_OUTLIERS:]
         return rows.take(np.union1d(np.random.default_rng(0).choice(rows.n, most, False), worst))
-    ordered = rows.take(np.argsort(rows.x, kind="stable"))
+    by_x = _stable_order(rows.x)
     length = max((most - MOST_OUTLIERS) // RUNS, 4)
     spread = runs(rows.n, (most - MOST_OUTLIERS) // length, length)
-    distance = apartness(ordered.y, ordered.sd)
+    distance = apartness(rows.y[by_x], rows.sd if rows.sigma is None else rows.sd[by_x])
     far = np.flatnonzero(distance > np.sqrt(2 * np.log(rows.n)))
     worst = far[np.argsort(distance[far])[-MOST_OUTLIERS:]]
-    return in_order(ordered.take(np.union1d(spread, worst)))
+    return in_order(rows.take(by_x[np.union1d(spread, worst)]))
+
+
+def _stable_order(x: Floats) -> Ints:
+    """As a stable `argsort`, which takes five times as long as a plain sort of millions.
+
+    Each x is rounded to an integer that has room for its place in the last bits. Only neighbours
+    that were rounded alike can then be out of order.
+    """
+    bits, scaled = len(x).bit_length(), x - x.min()
+    scaled /= scaled.max() or 1.0
+    scaled *= 2.0 ** (62 - bits)
+    keys = scaled.astype(np.int64)
+    keys <<= bits
+    keys |= np.arange(len(x))
+    keys.sort()
+    order = keys & (2**bits - 1)
+    keys >>= bits
+    is_tied = np.append(keys[1:] == keys[:-1], False)
+    is_tied[1:] |= is_tied[:-1]
+    tied = order[is_tied]
+    order[is_tied] = tied[np.argsort(x[tied], kind="stable")]
+    return order

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from bayescurve.models.arrays import Floats
+from bayescurve.models.arrays import Floats, Ints
 
 LOCAL = 256  # rows over which the usual distance is taken
 
@@ -16,9 +16,24 @@ def apartness(y: Floats, sd: Floats) -> Floats:
     The guess from both sides misses by half the second difference, and the others by all of it.
     """
     bend = np.abs(np.diff(y, 2))
-    distance = np.full((3, len(y)), np.inf)
-    distance[0, 2:], distance[1, :-2], distance[2, 1:-1] = 2 * bend, 2 * bend, bend
-    blocks = np.array_split(np.pad(bend, 1, "edge") / sd, max(1, len(y) // LOCAL))
-    usual = np.repeat([np.median(own) for own in blocks], [len(own) for own in blocks])
-    usual = np.maximum(usual / special.ndtri(0.75), 1e-12 * np.abs(y / sd).max() + 1e-300)
-    return np.asarray(distance.min(axis=0) / sd / usual)
+    distance = np.full(len(y), np.inf)
+    distance[2:] = bend
+    np.minimum(distance[:-2], bend, out=distance[:-2])
+    distance *= 2
+    np.minimum(distance[1:-1], bend, out=distance[1:-1])
+    distance /= sd
+    least = 1e-12 * np.abs(y / sd).max() + 1e-300
+    medians, lengths = _local_medians(np.concatenate([bend[:1], bend, bend[-1:]]) / sd)
+    distance /= np.repeat(np.maximum(medians / special.ndtri(0.75), least), lengths)
+    return distance
+
+
+def _local_medians(values: Floats) -> tuple[Floats, Ints]:
+    """The median and the length of each block that `np.array_split` gives. It sorts in place."""
+    count = max(1, len(values) // LOCAL)
+    length, longer = divmod(len(values), count)
+    medians, split = [], longer * (length + 1)
+    for blocks in values[:split].reshape(-1, length + 1), values[split:].reshape(-1, length):
+        blocks.sort()
+        medians.append((blocks[:, (blocks.shape[1] - 1) // 2] + blocks[:, blocks.shape[1] // 2]) / 2)
+    return np.concatenate(medians), length + (np.arange(count) < longer)
