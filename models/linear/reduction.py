@@ -5,7 +5,7 @@ all that a Gaussian likelihood needs, for every order at once. The normal equati
 they square the condition number and lose the noise level of precise data.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -105,32 +105,44 @@ def _reduce(curve: Curve, x: Floats, y: Floats, sigma: Floats | None) -> Reduced
         rows = solve_triangular(lower, np.column_stack([curve.columns(x), y]), lower=True)
         return reduce_rows(rows, float(np.log(np.diag(lower)).sum()))
     if len(y) <= SHARE:
-        return _by_blocks(curve, x, y, sigma, BLOCK)
+        return _by_blocks(curve, x, y, sigma)
 
     def share(start: int) -> Reduced:
         part = slice(start, start + SHARE)
-        own = None if sigma is None else sigma[part]
-        return _by_blocks(curve, x[part], y[part], own, LARGE_BLOCK)
+        return _share(curve, x[part], y[part], None if sigma is None else sigma[part])
 
     return combined(spread(share, range(0, len(y), SHARE)))
 
 
-def _by_blocks(curve: Curve, x: Floats, y: Floats, sigma: Floats | None, size: int) -> Reduced:
-    width = curve.size + 1
-    r, block = np.zeros((width, width), order="F"), np.empty((0, width))
+def _blocks(curve: Curve, x: Floats, y: Floats, sigma: Floats | None, size: int) -> Iterator[Floats]:
+    """Whitened [Φ | y], `size` rows at a time. Each block takes the memory of the last."""
+    block = np.empty((0, 0))
     for start in range(0, len(y), size):
         part = slice(start, start + size)
         if len(block) != len(y[part]):
-            block = np.empty((len(y[part]), width), order="F")
+            block = np.empty((len(y[part]), curve.size + 1), order="F")
         curve.fill(x[part], block[:, :-1])
         block[:, -1] = y[part]
         if sigma is not None:
             block /= sigma[part, None]
-        rows = block
-        if len(block) > BLOCK:  # unlike the routine in `fold`, this one lets other threads run
-            rows = np.triu(lapack.dgeqrf(block, overwrite_a=True)[0][:width])
-        r = fold(r, rows)
+        yield block
+
+
+def _by_blocks(curve: Curve, x: Floats, y: Floats, sigma: Floats | None) -> Reduced:
+    r = np.zeros((curve.size + 1,) * 2, order="F")
+    for block in _blocks(curve, x, y, sigma, BLOCK):
+        r = fold(r, block)
     return Reduced(r, len(y), 0.0 if sigma is None else float(np.log(sigma).sum()))
+
+
+def _share(curve: Curve, x: Floats, y: Floats, sigma: Floats | None) -> Reduced:
+    """The same for a thread: unlike the routine in `fold`, this one lets the others run."""
+    from bayescurve.models.linear.tall import fold_into
+
+    r, unit = np.zeros((curve.size + 1,) * 2), 1.0 if sigma is None else sigma.min()
+    for block in _blocks(curve, x, y, None if sigma is None else sigma / unit, LARGE_BLOCK):
+        fold_into(r, block.T)
+    return Reduced(r / unit, len(y), 0.0 if sigma is None else float(np.log(sigma).sum()))
 
 
 def combined(parts: Sequence[Reduced]) -> Reduced:
