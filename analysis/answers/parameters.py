@@ -10,7 +10,7 @@ from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
 from bayescurve.models.posterior.components import Components
-from bayescurve.models.posterior.mixture import summarise, summary_probs
+from bayescurve.models.posterior.mixture import of_draws, summarise, summary_probs
 
 SUFFIXES = "", "_err", "_lower", "_upper"  # of a name, in a table of many fits
 COLUMNS = ["estimate", "err", "lower", "upper"]
@@ -31,7 +31,7 @@ def draws(fitted: Fitted) -> dict[str, Floats]:
 
 def summaries(values: Floats, prob: float = 0.95) -> Floats:
     """(…, 4) `COLUMNS` of (…, S) draws."""
-    return summarise(np.moveaxis(np.quantile(values, summary_probs(prob), axis=-1), 0, -1))
+    return summarise(of_draws(values, summary_probs(prob)))
 
 
 def as_columns(names: tuple[str, ...], table: Floats) -> dict[str, Any]:

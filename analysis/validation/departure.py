@@ -31,6 +31,7 @@ ORDER, SURFACE_ORDER = 16, 3
 SIZES = np.geomspace(0.3, 300, 10)[:, None]  # τ, all equally likely
 MIXTURES = 0.25  # the prior probability of all the second derivatives together
 SIMULATIONS, AT_A_TIME = 1999, 100
+CURVES = 8  # at a time, whose simulations stay in cache
 
 
 def smooth_columns(x: Floats) -> tuple[Floats, Floats]:
@@ -92,7 +93,8 @@ def chance(
         if not len(live):
             break
         some = noise[None, start : start + AT_A_TIME]
-        reached[live] += (evidence(live, some) >= seen[live]).sum(axis=1)
+        for own in np.split(live, range(CURVES, len(live), CURVES)):
+            reached[own] += (evidence(own, some) >= seen[own]).sum(axis=1)
         found[live] = reached[live] / (1 + start + some.shape[1])
         live = live[reached[live] <= above * (SIMULATIONS + 1)]
     return found

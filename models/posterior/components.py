@@ -117,18 +117,28 @@ class Components(Posterior):
             return columns
         return np.moveaxis(columns, 0, 1).reshape(columns.shape[1], len(columns) * self.size)
 
-    def design(self, x: Floats) -> tuple[Floats, float]:
+    def _columns(self, x: Floats) -> tuple[Floats, float]:
+        """The columns in use, and a shift of the curve."""
         curve, through = self.basis.given(self.values), self.model.prior.through
         with np.errstate(over="ignore", invalid="ignore"):
-            rows = self._side_by_side(curve.columns(x))
-        if not (np.abs(rows) < 1e100).all():
-            if np.isnan(rows).any() and isinstance(curve, Law):
+            columns = curve.columns(x)[..., : self.size]
+        if not -1e100 < columns.min(initial=0.0) <= columns.max(initial=0.0) < 1e100:
+            if np.isnan(columns).any() and isinstance(curve, Law):
                 raise InputError("the law has no value at that x, as at the root of a negative one")
             raise InputError("x lies too far outside the data for the curve to be computed there")
         if through is None:
-            return rows, 0.0
+            return columns, 0.0
         # As a difference, the curve meets its fixed point exactly and not just to rounding.
-        return rows - self._side_by_side(curve.columns(np.array([through[0]]))), through[1]
+        return columns - curve.columns(np.array([through[0]]))[..., : self.size], through[1]
+
+    def design(self, x: Floats) -> tuple[Floats, float]:
+        columns, shift = self._columns(x)
+        return self._side_by_side(columns), shift
+
+    def curve(self, x: Floats) -> Mixture:
+        if self.shares_columns:
+            return super().curve(x)
+        return self._of_own_columns(*self._columns(x))  # to lay them side by side takes longer
 
     def is_tame(self, x: Floats) -> Flags:
         """(n,) where every curve is far from overflowing."""
@@ -152,10 +162,14 @@ class Components(Posterior):
         if self.shares_columns:
             return self.of_weights(rows, shift)
         own = rows.reshape(len(rows), len(self.weight), self.size)
-        loc = shift + np.vecdot(own, self.mean[:, : self.size])
+        return self._of_own_columns(own.swapaxes(0, 1), shift)
+
+    def _of_own_columns(self, columns: Floats, shift: float) -> Mixture:
+        """From each component's own (S, n, K) columns."""
+        loc = shift + np.einsum("snk,sk->ns", columns, self.mean[:, : self.size])
         if self.is_draws:
             return Mixture(self.weight, loc, None)
-        scale = np.linalg.norm(np.vecmat(own, self.root[:, : self.size]), axis=-1)
+        scale = np.linalg.norm(columns @ self.root[:, : self.size], axis=-1).T
         return Mixture(self.weight, loc, scale, self.dof)
 
     def of_weights(self, rows: Floats, shift: float = 0.0) -> Mixture:

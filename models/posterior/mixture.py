@@ -41,7 +41,7 @@ class Mixture:
     def quantiles(self, probs: Floats) -> Floats:
         """(…, n, Q). The search is quickest with the median first and the tails last."""
         if self.scale is None:
-            return np.asarray(np.quantile(self.loc, probs, axis=1).T)
+            return of_draws(self.loc, probs)
         if self.loc.shape[-1] == 1:
             return np.asarray(self.loc + self.scale * special.stdtrit(self.dof, probs))
         # Numba takes a third of a second to load, which a single component never needs.
@@ -61,6 +61,13 @@ class Mixture:
         mean = (self.loc @ self.weight)[:, None]
         squares = (self.loc - mean) ** 2 + (0.0 if self.scale is None else self.scale**2)
         return Mixture(np.ones(1), mean, np.sqrt(squares @ self.weight)[:, None], np.max(self.dof))
+
+
+def of_draws(draws: Floats, probs: Floats) -> Floats:
+    """(…, Q) as `np.quantile` of (…, S) draws, whose partitions take far longer than one sort."""
+    ranked, places = np.sort(draws), np.asarray(probs) * (draws.shape[-1] - 1)
+    below, above = (ranked[..., own(places).astype(np.intp)] for own in (np.floor, np.ceil))
+    return np.where(np.isnan(ranked[..., -1:]), np.nan, below + (above - below) * (places % 1))
 
 
 def summary_probs(prob: float) -> Floats:

@@ -21,6 +21,7 @@ from bayescurve.models.engines import newton
 from bayescurve.models.engines.laws.importance import even_points, root_of
 from bayescurve.models.laws.form import Form
 from bayescurve.models.noise.parts import Correlation, Part, Size, Tails, innovations
+from bayescurve.models.optima.profile import CACHE
 from bayescurve.models.parameters import total_size, values_at
 from bayescurve.models.priors.weights import Smooth
 from bayescurve.models.rows import Rows
@@ -136,9 +137,12 @@ class Linearised:
         root = root_of(self.table * weight[:, None] @ self.table.mT)
         rows, length = np.linalg.solve(root, self.table), root[:, -1, -1:]
         sd = np.sqrt(dof / chi2 / self.dof)[:, None]  # in units of `length`
-        miss = np.hstack([WIDER * sd * normal, np.ones((DRAWS, 1))]) @ rows
+        drawn = np.hstack([WIDER * sd * normal, np.ones((DRAWS, 1))])
         scale = sd * np.exp(-tails.log_spread(values, np))
-        of_y = tails.log_density(miss, scale**-2.0, values, np).sum(axis=-1)
+        some = np.array_split(rows, -(-len(rows) * DRAWS * n // CACHE))
+        of_y = np.concatenate(
+            [tails.log_density(drawn @ own, scale**-2.0, values, np).sum(axis=-1) for own in some]
+        )
         of_y -= (n + 2 * Smooth.beta_shape) * np.log(scale[:, 0] * length)
         # The density of the proposal, in the weights and the log of the variance.
         proposal = np.log(np.linalg.diagonal(root)[:, :-1] / length).sum(axis=1, keepdims=True)
