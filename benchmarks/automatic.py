@@ -18,7 +18,6 @@ from pathlib import Path
 
 import laboratory
 import numpy as np
-import pandas as pd
 from sklearn.linear_model import BayesianRidge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline

@@ -14,6 +14,8 @@ from bayescurve.models.spelling import option
 
 GRID = 61
 MOST_OPEN = 0.2  # of the range
+OPEN_RATIO = 3.0  # of the band there to the usual one at the rows
+CROWDED = 0.05  # the median x, as a share of the largest
 
 
 def order(case: Case) -> Check | None:
@@ -80,7 +82,7 @@ def determined(case: Case) -> Check | None:
     at_rows = fitted.posterior.curve(fitted.data.x[fitted.some_rows(GRID)])
     usual = np.median(np.ptp(at_rows.quantiles(np.array([0.025, 0.975])), axis=1))
     spread = np.ptp(fitted.y[case.rows])
-    is_open = (upper - lower > spread / 2) & (upper - lower > 3 * usual)
+    is_open = (upper - lower > spread / 2) & (upper - lower > OPEN_RATIO * usual)
     if is_open.mean() <= MOST_OPEN:
         return None
     return Check(
@@ -134,7 +136,7 @@ def _crowded_at_zero(case: Case) -> Check | None:
     curve, is_date = model.curve, fitted.data.axis.origin is not None
     if curve.transform or curve.cycle or curve.theta or model.prior.powers or x.ndim > 1 or is_date:
         return None
-    if fitted.has_open_curve or x.min() != 0 or np.median(np.unique(x)) >= 0.05 * x.max():
+    if fitted.has_open_curve or x.min() != 0 or np.median(np.unique(x)) >= CROWDED * x.max():
         return None
     plain, logged = (
         case.refit(replace(model, curve=replace(curve, transform=g)), rows[x > 0])

@@ -14,7 +14,7 @@ from bayescurve.analysis.validation.residuals import outlier_limit
 from bayescurve.models.arrays import Ints
 from bayescurve.models.selection.correlation import pool
 from bayescurve.models.selection.design import Design
-from bayescurve.models.selection.periodogram import highest_peak
+from bayescurve.models.selection.periodogram import Peak, highest_peak
 from bayescurve.models.spelling import option
 
 # On large data the slightest flaw is significant, so a fault must also be large enough to matter.
@@ -22,6 +22,7 @@ LEAST_MISFIT = 1.3  # of the variance that the replicates explain
 LEAST_CYCLE = 0.025  # of the power of a cycle for each row: half its share of the variance
 LEAST_UNEVENNESS = 1.5  # the largest noise over the smallest
 LEAST_MISSTATEMENT = 1.1  # the scatter over the stated noise, or the reverse
+CYCLE_ROWS = 20  # distinct x, from which a cycle is looked for
 
 
 def outliers(case: Case) -> Check | None:
@@ -153,15 +154,16 @@ def autocorrelation(case: Case) -> Check | None:
 def cycle(case: Case) -> Check | None:
     """The highest peak in the periodogram of z, against white noise. Listed only if it fails."""
     fitted, rows = case.fitted, case.sample[np.isfinite(case.scores.z[case.sample])]
-    if not (fitted.single_input and case.independent and case.shows_noise) or len(rows) < 20:
+    if (
+        not (fitted.single_input and case.independent and case.shows_noise)
+        or len(rows) < CYCLE_ROWS
+    ):
         return None
     x, (lower, upper) = fitted.data.x[rows], fitted.x_range
-    if len(levels := np.unique(x)) < 20:
+    if len(levels := np.unique(x)) < CYCLE_ROWS:
         return None
     peak = highest_peak(Design(lower, upper, levels), x, case.scores.z[rows], fitted.data.n)
-    if peak is None or peak.power < max(
-        np.log(3 * peak.most / FALSE_ALARM), LEAST_CYCLE * len(rows)
-    ):
+    if peak is None or peak.power < least_cycle(peak, len(rows)):
         return None
     if case.too_stiff or (case.correlation and case.correlation.log_odds > DECISIVE):
         return None  # another check has named the cause
@@ -172,6 +174,11 @@ def cycle(case: Case) -> Check | None:
         f"not follow. Give that {option('period')}; if the cycle grows with y, also "
         f"{option('y_transform', 'log')}.",
     )
+
+
+def least_cycle(peak: Peak, rows: int) -> float:
+    """The power from which a peak counts."""
+    return float(max(np.log(3 * peak.most / FALSE_ALARM), LEAST_CYCLE * rows))
 
 
 def uneven_noise(case: Case) -> Check | None:

@@ -90,7 +90,7 @@ def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
         free = np.where(used[part, None], np.maximum(1 - share, least_free), 1 + share)
         t = (target[:, None] - curve.loc) / np.sqrt(sd**2 * free + rounding**2)
         t = model.tails.deviates(t, values)
-        z[part] = _deviate(
+        z[part] = deviate(
             curve.weight, shared_dof, tail_dof, t, sd / np.sqrt(free), used[part, None]
         )
     if model.correlation is not None:
@@ -125,7 +125,7 @@ def gaussian_equivalent(t: Floats, dof: Floats) -> Floats:
     return np.asarray(-np.sign(t) * special.ndtri_exp(log_tail))
 
 
-def _deviate(
+def deviate(
     weight: Floats,
     shared_dof: float,
     tail_dof: Floats | None,

@@ -71,8 +71,8 @@ def likeliest_noise(fitted: Fitted, most_rows: int = NOISE_ROWS) -> tuple[Noise,
 
 
 def _is_plain(fitted: Fitted, model: Model, rows: Rows) -> bool:
-    from bayescurve.analysis.validation.plain_noise import is_plain
     from bayescurve.models.engines.laws.noises import Linearised
+    from bayescurve.models.selection.plain_noise import is_plain
 
     assert fitted.law is not None
     best = parameters.named(fitted, fitted.solution.mode.point)

@@ -27,6 +27,7 @@ from bayescurve.models.priors.precisions import rounding_error
 FALSE_ALARM = 0.01  # the chance that clean data have a row beyond the limit
 MOST_SHARE = 0.25  # more rows than this are no exceptions
 ROUNDS = 5
+SUSPECT = 3.0  # times the spread of z, among few rows
 TRUNCATION = 1e-6  # of the spread of y
 MEDIAN_ROWS = 2000  # with more, the curve's mean stands in for its median
 
@@ -197,12 +198,17 @@ def _under_free_noise(fitted: Fitted, first: Scores) -> Flags | None:
 def _suspects(z: Floats, plain: Flags, ends: Ints) -> Flags:
     """The rows to leave out together: those far from the bulk, and the ends."""
     n, size = len(z), np.nan_to_num(np.abs(z))
-    out = plain | (size > (3.0 if n <= FEW_ROWS else outlier_limit(n)) * _spread(size))
+    out = plain | (size > (SUSPECT if n <= FEW_ROWS else outlier_limit(n)) * _spread(size))
     # Under stated noise one wild row drags the curve off all the others, and so off the bulk.
     out[size.argmax()] |= size.max() > outlier_limit(n)
     out = _capped(out, size)
-    out[ends[: 2 * (n // 12)]] = True
+    out[ends[: ends_left_out(n)]] = True
     return out
+
+
+def ends_left_out(n: int) -> int:
+    """How many of the outermost rows can be spared together."""
+    return 2 * (n // 12)
 
 
 def _beyond(fitted: Fitted, found: Scores, used: Flags) -> Flags:

@@ -113,6 +113,7 @@ def _over(x: Floats, curve: Curve) -> Curve:
 def is_batched(asked: Request) -> bool:
     """Whether one model was given that is the same for every curve, once x and y are rescaled.
 
+    Where the data choose the noise, a batch keeps only the groups whose noise is plainly Gaussian.
     Under a flat prior the data do not choose the noise, but unless it was given it must be checked.
     """
     model, prior = asked.model, asked.model.prior
@@ -121,6 +122,10 @@ def is_batched(asked: Request) -> bool:
     if asked.law is not None:
         is_plain = not (asked.engine.samples or model.noise.parameters() or model.noise.x_errors)
         return asked.law.suits_batches and is_plain
+    if asked.open_noise and not (asked.open_curve or asked.engine.samples):
+        from bayescurve.models.selection.plain_noise import is_set_polynomial
+
+        return is_set_polynomial(model)
     is_given = asked.record["noise"] != "auto" or isinstance(asked.engine, Exact)
     is_unit_free = model.curve.in_powers and not (prior.raw or prior.through or prior.powers)
     is_closed = not (asked.open_curve or asked.engine.samples or model.parameters())

@@ -49,7 +49,7 @@ def _checked(found: batch.Batch, rows: Rows) -> tuple[batch.Batch, Any]:
     from bayescurve.analysis.checks.law_batch import BatchCase
 
     sigma = None if rows.sigma is None else rows.sigma[found.curves]
-    clear, failed = BatchCase(found, Rows(rows.x, rows.y[found.curves], sigma)).judged()
+    clear, failed = BatchCase(Rows(rows.x, rows.y[found.curves], sigma), found).judged()
     flags = np.transpose(list(failed.values()))[clear]
     return found.take(clear), [", ".join(compress(failed, own)) or PASSED for own in flags]
 

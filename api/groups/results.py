@@ -22,6 +22,7 @@ from bayescurve.inputs.columns import as_times
 from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.engines.exact import Exact
+from bayescurve.models.engines.task import Task
 from bayescurve.models.errors import InputError
 from bayescurve.models.posterior.solution import Solution
 from bayescurve.models.rows import Rows
@@ -104,7 +105,7 @@ def _together(block: Block, job: Job) -> Iterator[Piece]:
     """A batch that goes wrong is halved, down to the group at fault, which is left for `fit`."""
     try:
         with np.errstate(all="ignore"):
-            pieces = list(_law_batches(block, job)) if job.request.law else [_batch(block, job)]
+            pieces = list((_law_batches if job.request.law else _polynomials)(block, job))
     except (InputError, np.linalg.LinAlgError):
         if half := len(block.groups) // 2:
             yield from _together(block.take(slice(half)), job)
@@ -139,9 +140,20 @@ def _ranges(block: Block) -> dict[str, Any]:
     return where
 
 
-def _batch(block: Block, job: Job) -> Piece:
-    asked, task = job.request, block.task(job.request)
-    solution = asked.engine.solve(task)
+def _polynomials(whole: Block, job: Job) -> Iterator[Piece]:
+    asked = job.request
+    if not asked.open_noise:
+        yield _batch(whole, whole.task(asked), job)
+        return
+    from bayescurve.groups import plain
+
+    for block, task in plain.tasks(whole, asked):
+        table, predictions = _batch(block, task, job)
+        yield table.assign(noise=task.model.noise.name, checks=PASSED), predictions
+
+
+def _batch(block: Block, task: Task, job: Job) -> Piece:
+    asked, solution = job.request, job.request.engine.solve(task)
     stretch = TRANSFORMS[asked.y_scale].slope(block.rows.y)
     numbers = batches.batch_numbers(solution, task.rows, stretch, asked.engine.seed)
     sound = np.isfinite(numbers["noise_sd"])

@@ -114,7 +114,9 @@ def _reduce(curve: Curve, x: Floats, y: Floats, sigma: Floats | None) -> Reduced
     return combined(spread(share, range(0, len(y), SHARE)))
 
 
-def _blocks(curve: Curve, x: Floats, y: Floats, sigma: Floats | None, size: int) -> Iterator[Floats]:
+def _blocks(
+    curve: Curve, x: Floats, y: Floats, sigma: Floats | None, size: int
+) -> Iterator[Floats]:
     """Whitened [Φ | y], `size` rows at a time. Each block takes the memory of the last."""
     block = np.empty((0, 0))
     for start in range(0, len(y), size):

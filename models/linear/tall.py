@@ -15,7 +15,7 @@ ROWS = 256
 # Sums may be taken in any order, so that the processor can work on several terms at once.
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
 def fold_into(r: Floats, columns: Floats) -> None:
-    """Make `r` the R factor of itself stacked on (K, N) columns, whose squares must not overflow."""
+    """Make `r` the R factor of itself stacked on (K, N) columns. No square may overflow."""
     width, n = columns.shape
     block = np.empty((width, ROWS))
     for start in range(0, n, ROWS):

@@ -35,5 +35,6 @@ def _local_medians(values: Floats) -> tuple[Floats, Ints]:
     medians, split = [], longer * (length + 1)
     for blocks in values[:split].reshape(-1, length + 1), values[split:].reshape(-1, length):
         blocks.sort()
-        medians.append((blocks[:, (blocks.shape[1] - 1) // 2] + blocks[:, blocks.shape[1] // 2]) / 2)
+        last = blocks.shape[1] - 1
+        medians.append((blocks[:, last // 2] + blocks[:, (last + 1) // 2]) / 2)
     return np.concatenate(medians), length + (np.arange(count) < longer)

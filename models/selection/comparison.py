@@ -11,14 +11,17 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.densities import normalise
 from bayescurve.models.engines.engine import Engine
 from bayescurve.models.engines.fast import Fast
+from bayescurve.models.engines.laws.noises import Linearised
 from bayescurve.models.engines.task import Task
 from bayescurve.models.linear.compress import thin
 from bayescurve.models.linear.quadrature import FULL, Accuracy
 from bayescurve.models.model import Model
 from bayescurve.models.posterior.solution import Solution, average
 from bayescurve.models.rows import Rows
+from bayescurve.models.sample import in_order
+from bayescurve.models.selection import plain_noise
 from bayescurve.models.selection.account import Account
-from bayescurve.models.selection.choice import weigh
+from bayescurve.models.selection.choice import LEAST_ROWS, weigh
 from bayescurve.models.selection.freedom import Freedom
 from bayescurve.models.selection.odds import NOISES
 from bayescurve.models.selection.search import total_prior
@@ -54,10 +57,22 @@ type Solver = Callable[[Task], Solution]
 def solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome:
     """The average over all that the data may choose."""
     with serial_blas():
-        accounts, odds = weigh(model, rows, freedom)
+        is_plain = freedom.noise and not freedom.curve and _has_plain_noise(model, rows)
+        accounts, odds = weigh(model, rows, replace(freedom, noise=freedom.noise and not is_plain))
+    odds = {model.noise.name: 0.0} if is_plain else odds
     sample = engine.solve if engine.samples else None
     solution, alternatives = averaged(accounts, engine.alike(Fast).solve, sample, engine.seed)
     return Outcome(solution, engine, alternatives, odds.get(solution.model.noise.name))
+
+
+def _has_plain_noise(model: Model, rows: Rows) -> bool:
+    """Judged as a batch of such polynomials is, so that both come to the same noise."""
+    if rows.n < LEAST_ROWS or not plain_noise.can_be_judged(model, rows):
+        return False
+    rows = in_order(rows, model.curve)
+    one = Rows(rows.x[None], rows.y[None])
+    fits = Linearised.of_curve(model.curve, one)
+    return bool(plain_noise.is_plain_polynomial(model, fits, one.y).item())
 
 
 def averaged(

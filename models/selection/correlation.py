@@ -61,11 +61,16 @@ def contest(model: Model, rows: Rows) -> Contest | None:
         rows = rows.take(np.searchsorted(edges.ravel(), rows.x, side="right") % 2 == 1)
     x, level = np.unique(rows.x, return_inverse=True)
     rows, v = Rows(x, *pool(level, rows.y, rows.sd)), model.curve.transformed(x)
+    memory = memory_over(v)
+    correlated = replace(model, noise=model.noise.having(memory))
+    return Contest(Task(model, rows), Task(correlated, rows), memory.repeat_step)
+
+
+def memory_over(v: Floats) -> Exponential:
+    """The correlation that is tried on these distinct values, in order."""
     spacing = float(np.median(np.abs(np.diff(v))))
     # Real readings that are very close still differ, so no step counts as much less than usual.
-    memory = Exponential(np.log(spacing), np.log(spacing * len(x)), spacing, spacing / 3)
-    correlated = replace(model, noise=model.noise.having(memory))
-    return Contest(Task(model, rows), Task(correlated, rows), spacing)
+    return Exponential(np.log(spacing), np.log(spacing * len(v)), spacing, spacing / 3)
 
 
 def pool(level: Ints, y: Floats, sigma: Floats) -> tuple[Floats, Floats]:

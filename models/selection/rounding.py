@@ -44,12 +44,13 @@ def with_rounding(model: Model, rows: Rows) -> Model:
     return replace(model, noise=replace(model.noise, rounding=rounding))
 
 
-def last_digit(y: Floats) -> float:
-    """The place value of the last digit that the readings show, or 0 if they are not rounded."""
-    if not np.ptp(y):
-        return 0.0
-    first = int(np.floor(np.log10(np.abs(y).max())))
-    for place in 10.0 ** np.arange(first, first - DIGITS, -1):
-        if (np.abs(y / place - np.round(y / place)) <= 1e-14 * np.abs(y / place)).all():
-            return float(place)
-    return 0.0
+def last_digit(y: Floats) -> Floats:
+    """(…) the place value of the last digit that (…, N) readings show; 0 if unrounded."""
+    first = np.floor(np.log10(np.abs(y).max(axis=-1) + 1e-290))
+    found, is_open = np.zeros_like(first), np.ptp(y, axis=-1) > 0
+    for digit in range(DIGITS):
+        place = 10.0 ** (first - digit)
+        units = y / place[..., None]
+        is_whole = (np.abs(units - np.round(units)) <= 1e-14 * np.abs(units)).all(axis=-1)
+        found, is_open = np.where(is_open & is_whole, place, found), is_open & ~is_whole
+    return found

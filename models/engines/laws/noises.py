@@ -1,4 +1,4 @@
-"""The evidence for each kind of noise over Gaussian noise, for a batch of laws that share x.
+"""The evidence for each kind of noise over Gaussian noise, for a batch of laws or polynomials.
 
 As in `selection.choice`, each law is made linear at its fit, and the level of the noise is learned.
 Noise with Gaussian tails then leaves only its own few z, for Laplace's approximation. Other tails
@@ -6,7 +6,7 @@ are sampled about a Gaussian fit. The result is within about a nat of that of `s
 a hundredth of the cost.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import lgamma
@@ -16,11 +16,12 @@ import numpy as np
 from scipy import special
 
 from bayescurve.models.arrays import Floats
+from bayescurve.models.curves.curve import Curve
 from bayescurve.models.densities import LOG_TAU, log_normal, log_sum_exp
 from bayescurve.models.engines import newton
 from bayescurve.models.engines.laws.importance import even_points, root_of
 from bayescurve.models.laws.form import Form
-from bayescurve.models.noise.parts import Correlation, Part, Size, Tails, innovations
+from bayescurve.models.noise.parts import Part, Size, Tails, innovations
 from bayescurve.models.optima.profile import CACHE
 from bayescurve.models.parameters import total_size, values_at
 from bayescurve.models.priors.weights import Smooth
@@ -34,7 +35,7 @@ REWEIGHTINGS = 3
 
 @dataclass(frozen=True, eq=False)
 class Linearised:
-    """G laws at (N,) rising x, each to first order about its (G, N) `heights`.
+    """G laws at (N,) or (G, N) rising x, each to first order about its (G, N) `heights`.
 
     The (G, K, N) `columns` and the (G, N) residuals are whitened by any stated sigmas.
     """
@@ -50,6 +51,14 @@ class Linearised:
         heights, slopes = form.heights(rows.x, values), form.jacobian(rows.x, values).mT
         columns = np.concatenate([slopes, heights[:, None], np.ones_like(heights)[:, None]], axis=1)
         return cls(rows.x, heights, columns / rows.sd[:, None], (rows.y - heights) / rows.sd)
+
+    @classmethod
+    def of_curve(cls, curve: Curve, rows: Rows) -> Self:
+        """A curve that is linear already, by least squares on (G, N) rows that have no sigmas."""
+        v, columns = curve.transformed(rows.x), curve.columns(rows.x)
+        basis, level = np.linalg.qr(columns).Q, rows.y.mean(axis=1, keepdims=True)
+        heights = level + np.matvec(basis, np.vecmat(rows.y - level, basis))
+        return cls(v[0] if (v == v[0]).all() else v, heights, columns.mT, rows.y - heights)
 
     @cached_property
     def table(self) -> Floats:
@@ -68,23 +77,25 @@ class Linearised:
 
     @property
     def spare(self) -> int:
-        return len(self.x) - len(self.table[0]) + 1
+        return self.x.shape[-1] - len(self.table[0]) + 1
 
     @property
     def dof(self) -> float:
         """Of the χ² that the precision of Gaussian noise has."""
         return self.spare + 2 * Smooth.beta_shape
 
-    def over_rows(self, kind: type[Part], y: Floats) -> Part:
-        """A part for the whole batch. One that follows the curve is scaled to each of (G, N) y."""
-        part: Any = kind.over(self.x, Rows(self.x, y[0]))
-        if not (isinstance(part, Size) and part.follows_curve):
-            return part  # type: ignore[no-any-return]
-        each = [vars(kind.over(self.x, Rows(self.x, own))) for own in y]
-        return replace(part, **{key: np.array([[[own[key]]] for own in each]) for key in each[0]})
+    def over_rows(self, kind: type[Part], y: Floats) -> list[Part]:
+        """The part for each of (G, N) y, or just one where that serves them all."""
+        first = kind.over(np.atleast_2d(self.x)[0], Rows(np.atleast_2d(self.x)[0], y[0]))
+        follows_curve = isinstance(first, Size) and first.follows_curve
+        if isinstance(first, Tails) or (self.x.ndim == 1 and not follows_curve):
+            return [first]
+        each = zip(np.broadcast_to(self.x, y.shape), y, strict=True)
+        return [kind.over(x, Rows(x, own)) for x, own in each]
 
-    def log_odds(self, part: Part) -> Floats:
-        """(G,) the log Bayes factor for this departure; NaN if too few rows are spare."""
+    def log_odds(self, parts: Sequence[Part]) -> Floats:
+        """(G,) the log Bayes factor for a departure `over_rows`; NaN if too few rows are spare."""
+        part = _stacked(parts)
         if self.spare < 2:
             return np.full(len(self.table), np.nan)
         if isinstance(part, Tails):
@@ -94,19 +105,21 @@ class Linearised:
                 *([self._resistant(part)] if part.heavy else []),
             ]
             return np.asarray(np.max([self._sampled(part, own) for own in weights], axis=0))
-        assert isinstance(part, Size | Correlation)
+        features = None
+        if isinstance(part, Size):
+            each: Any = zip(parts, np.atleast_2d(self.x), strict=False)
+            features = np.array([own.features(x, None, np) for own, x in each])
         size = total_size(part.parameters())
-        return _laplace(lambda z: self._collapsed(part, z), len(self.table), size)
+        return _laplace(lambda z: self._collapsed(part, features, z), len(self.table), size)
 
-    def _collapsed(self, part: Size | Correlation, z: Floats) -> Floats:
+    def _collapsed(self, part: Any, features: Any, z: Floats) -> Floats:
         """(G, S) the log Bayes factor at (G, S, ·) z."""
         values, table = values_at(part.parameters(), z), self.table[:, None]
         if isinstance(part, Size):
-            features = part.features(self.x, None, np)
             log_factor = part.log_factor(features, self.heights[:, None], values, np)
             white = table * np.exp(-log_factor / 2)[:, :, None]
         else:
-            rho, fresh = part.memory(np.diff(self.x), values, np)
+            rho, fresh = part.memory(np.diff(self.x)[..., None, :], values, np)
             white = innovations(table, rho[:, :, None], fresh[:, :, None])
             log_factor = np.log(fresh)
         logs = np.log(np.linalg.diagonal(root_of(white @ white.mT)))
@@ -150,6 +163,15 @@ class Linearised:
         proposal += dof / 2 * np.log(chi2 / 2) - chi2 / 2 - lgamma(dof / 2)
         gaussian = lgamma(self.dof / 2) + self.dof / 2 * np.log(2) - self.spare / 2 * LOG_TAU
         return np.asarray(log_sum_exp(of_y - proposal) - np.log(DRAWS) - gaussian)
+
+
+def _stacked(parts: Sequence[Part]) -> Part:
+    """As one part, whose numbers are (G, 1, 1)."""
+    if len(parts) == 1:
+        return parts[0]
+    names = [name for name, value in vars(parts[0]).items() if isinstance(value, float)]
+    numbers = {name: np.array([[[getattr(own, name)]] for own in parts]) for name in names}
+    return replace(parts[0], **numbers)
 
 
 def _laplace(log_likelihood: Callable[[Floats], Floats], count: int, size: int) -> Floats:
