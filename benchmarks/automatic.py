@@ -4,8 +4,8 @@ python benchmarks/automatic.py --rscript DIR/bin/Rscript [small] [many] [large] 
 
 For R: micromamba create -p DIR -c conda-forge r-base r-mgcv
 
-Every time is the wall time of a whole call, after one call to warm caches. R is timed inside R, with
-its data in memory. Run nothing beside it.
+Every time is the wall time of a whole call, after one call to warm caches. R is timed inside R,
+with its data in memory. Run nothing beside it.
 """
 
 import argparse

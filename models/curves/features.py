@@ -7,7 +7,7 @@ a few widths, so they correct the shape where it lies and leave the rest of the 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from math import factorial
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -85,12 +85,7 @@ class Features(Curve):
         return np.minimum([own[-1] for own in PRIORS], self.order), np.arange(len(PRIORS))
 
     def prior_roots(self) -> Floats:
-        trend, step = TREND_DECAY ** np.arange(TREND), self.degrees[TREND + 1 :] - 2
-        sds = [
-            np.append(size * trend, 2 * np.where(step < 0, 1.0, first * decay**step))
-            for size, first, decay, _ in PRIORS
-        ]
-        return np.array([np.diag(sd) for sd in sds])
+        return _prior_roots(self.order, len(self.features))
 
     def expression(self, u: Any, xp: Any) -> list[Any]:
         def columns(own: Feature) -> list[Any]:
@@ -130,6 +125,16 @@ class Features(Curve):
         far = REACH * 1.3 ** np.arange(1, 40)
         near = [c + w * np.concatenate([close, far, -far]) for _, c, w in self._in_u]
         return np.append(super()._nodes(TREND, lower, upper), np.clip(near, -1, 1))
+
+
+@cache
+def _prior_roots(order: int, count: int) -> Floats:
+    trend, step = TREND_DECAY ** np.arange(TREND), np.repeat(np.arange(order) - 1, count)
+    sds = [
+        np.append(size * trend, 2 * np.where(step < 0, 1.0, first * decay**step))
+        for size, first, decay, _ in PRIORS
+    ]
+    return np.array([np.diag(sd) for sd in sds])
 
 
 def _corrections(shape: str, order: int) -> range:

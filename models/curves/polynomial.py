@@ -82,9 +82,9 @@ class Polynomial(Curve):
 
 def chebyshev_series(u: Any, order: int, xp: Any) -> list[Any]:
     """T₀(u) … T_order(u), by T_j = 2u T_{j−1} − T_{j−2}."""
-    series = [xp.ones_like(u), u]
+    series, twice = [xp.ones_like(u), u], 2 * u
     while len(series) <= order:
-        series.append(2 * u * series[-1] - series[-2])
+        series.append(twice * series[-1] - series[-2])
     return series[: order + 1]
 
 

@@ -1,7 +1,7 @@
 """A cycle on top of a trend."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -59,14 +59,7 @@ class Seasonal(Curve):
         return super().candidates(orders[1:] or orders)
 
     def prior_roots(self) -> Floats:
-        trend, harmonic = TREND_DECAY ** np.arange(self.trend), self._waves.degrees[1:] - 1
-        sizes = TREND_SIZES if self.trend else (1.0,)
-        sds = [
-            np.append(size * trend, decay**harmonic) / np.hypot(size, 1)
-            for size in sizes
-            for decay in HARMONIC_DECAYS
-        ]
-        return np.array([np.diag(sd) for sd in sds])
+        return _prior_roots(self.order, self.trend)
 
     def expression(self, u: Any, xp: Any) -> list[Any]:
         return self._trend.expression(u, xp) + self._waves.expression(u, xp)[1:]
@@ -83,3 +76,14 @@ class Seasonal(Curve):
 
     def _nodes(self, order: int, lower: float, upper: float) -> Floats:
         return self._waves._nodes(order, max(lower, -REACH), min(upper, REACH))
+
+
+@cache
+def _prior_roots(order: int, degree: int) -> Floats:
+    trend, harmonic = TREND_DECAY ** np.arange(degree), np.repeat(np.arange(order), 2)
+    sds = [
+        np.append(size * trend, decay**harmonic) / np.hypot(size, 1)
+        for size in (TREND_SIZES if degree else (1.0,))
+        for decay in HARMONIC_DECAYS
+    ]
+    return np.array([np.diag(sd) for sd in sds])

@@ -6,7 +6,7 @@ standard deviation near j⁻²; here the power is averaged over, so the data cho
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from math import factorial
 from typing import Any
 
@@ -44,15 +44,9 @@ class Spline(Curve):
     def _breaks(self) -> Floats:
         return np.linspace(-1, 1, self.order - 1)
 
-    @cached_property
+    @property
     def _modes(self) -> Any:
-        from scipy.interpolate import BSpline
-
-        knots = -1 + np.arange(-3, self.size + 1) * 2 / (self.order - 2)
-        wiggles = np.linalg.svd(np.diff(np.eye(self.size), 2, axis=0), full_matrices=False).Vh[::-1]
-        # A saved fit holds weights of these modes, so their signs must not be left to LAPACK.
-        wiggles = wiggles * np.sign(wiggles[:, :1]) * np.sqrt(self.size / 2)
-        return BSpline(knots, np.vstack([np.ones(self.size), knots[2:-2], wiggles]).T, 3)
+        return _modes(self.order)
 
     def terms(self, order: int) -> list[Term]:
         knots = self.centre + self.half_width * self._breaks[1:-1]
@@ -89,3 +83,15 @@ class Spline(Curve):
         """Knots are nodes, so that the curve is one cubic in each cell."""
         pieces = self.order - 2
         return np.linspace(-1, 1, pieces * max(4, LEAST_CELLS // pieces) + 1)
+
+
+@cache
+def _modes(order: int) -> Any:
+    from scipy.interpolate import BSpline
+
+    size = order + 1
+    knots = -1 + np.arange(-3, size + 1) * 2 / (order - 2)
+    wiggles = np.linalg.svd(np.diff(np.eye(size), 2, axis=0), full_matrices=False).Vh[::-1]
+    # A saved fit holds weights of these modes, so their signs must not be left to LAPACK.
+    wiggles = wiggles * np.sign(wiggles[:, :1]) * np.sqrt(size / 2)
+    return BSpline(knots, np.vstack([np.ones(size), knots[2:-2], wiggles]).T, 3)

@@ -128,7 +128,8 @@ def settle(
         moved = fit.log_variances - before.log_variances
         is_still = np.abs(moved).max() < SETTLED
         if before.among is None:
-            if is_still and last is not None:
+            # The first round may have started from a guess at the noise's own numbers.
+            if is_still and (last is not None or (np.abs(fit.z - before.z) < SETTLED).all()):
                 return Approximation(before, centre, curvature)
             whole = solved
 

@@ -23,7 +23,7 @@ def bidiagonalise(design: Floats, target: Floats, rank: Ints) -> tuple[Floats, .
     Returns the (G, C, P) diagonal of B, what lies above it, and z; then the (G, C) sum of squares
     that is left. Signs are chosen so that the diagonal and z have none.
     """
-    count, candidates, height, width = design.shape
+    count, candidates, _, width = design.shape
     s, above, z = np.zeros((3, count, candidates, width))
     rss, used = np.empty((count, candidates)), design.any(axis=(0, -1))
     step = max(1, TOGETHER // count)

@@ -10,6 +10,8 @@ from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.posterior.mixture import Mixture
 
+BLOCK = 2**19  # numbers that are worked on at a time
+
 
 class Posterior(ABC):
     """A mixture of S components, in each of which the curve is Student-t or Gaussian.
@@ -117,9 +119,9 @@ class Posterior(ABC):
         return np.unique(np.clip(np.concatenate(nodes), lower, upper))
 
     def blocks(self, count: int) -> list[slice]:
-        """Slices of `count` points, each small enough for its work to stay in cache."""
+        """Slices of `count` points, each small enough to bound the memory for its work."""
         each = sum(part.weight.size * part.width for part in self.parts)
-        step = max(8, 2**17 // each)
+        step = max(8, BLOCK // each)
         return [slice(start, start + step) for start in range(0, count, step)]
 
 

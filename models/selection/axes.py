@@ -47,7 +47,7 @@ def _warped(design: Design, bend: str, *places: tuple[Any, Any]) -> Warped:
 
 def _seasonal(design: Design, period: Any, trend: int, shortest: float) -> Seasonal:
     """With the harmonics that the spacing of x can show, for periods from `shortest`."""
-    order = int(np.clip(shortest / (2 * np.median(design.steps)) + 0.1, 1, MOST_HARMONICS))
+    order = int(min(max(shortest / (2 * design.usual_step) + 0.1, 1), MOST_HARMONICS))
     return Seasonal(design.lower, design.upper, order, None, period, trend)
 
 

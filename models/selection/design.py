@@ -26,6 +26,14 @@ class Design:
         return np.diff(self.levels)
 
     @cached_property
+    def _mean_step(self) -> float:
+        return float(self.steps.mean())
+
+    @cached_property
+    def usual_step(self) -> float:
+        return float(np.median(self.steps))
+
+    @cached_property
     def _smoothed_steps(self) -> tuple[Floats, Floats]:
         smoothed = np.convolve(np.pad(self.steps, 1, "edge"), [0.25, 0.5, 0.25], "valid")
         return self.levels[1:] - self.steps / 2, smoothed
@@ -46,7 +54,7 @@ class Design:
         """(c, w) just beyond an end. w is log-uniform, down to the step between the rows there."""
         step = self.steps[-is_upper]
         # One row alone may show a change only where the rows crowd, so that one was expected.
-        step = step * np.clip(step / self.steps.mean(), 0.25, 0.6)
+        step = step * min(max(step / self._mean_step, 0.25), 0.6)
         w = _between(min(step, self.span / 8), self.span, q)
         return (self.upper + w / 2 if is_upper else self.lower - w / 2), w
 

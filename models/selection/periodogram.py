@@ -21,7 +21,7 @@ class Peak(NamedTuple):
 
 def highest_peak(design: Design, x: Floats, residuals: Floats, count: int = 0) -> Peak | None:
     """None if there is no room for cycles. The rows may be runs from `count` rows in all."""
-    rows = min(design.span / np.median(design.steps), max(len(design.levels), count))
+    rows = min(design.span / design.usual_step, max(len(design.levels), count))
     most = min(rows / ROWS_A_CYCLE, MOST_CYCLES)
     if most <= 2 * LEAST_CYCLES or not residuals.any():
         return None

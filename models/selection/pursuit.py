@@ -131,8 +131,8 @@ class Pursuit:
     def _moved(self, features: tuple[Feature, ...], steps: Floats) -> Iterator[Feature]:
         """By (…, 2k) steps in each c/w and ln w, as far as the prior allows."""
         for j, (shape, c, w) in enumerate(features):
-            c = np.clip(c + w * steps[..., 2 * j], self.design.lower, self.design.upper)
-            w = np.clip(w * np.exp(steps[..., 2 * j + 1]), *self._widths(shape, c))
+            c = _within(c + w * steps[..., 2 * j], self.design.lower, self.design.upper)
+            w = _within(w * np.exp(steps[..., 2 * j + 1]), *self._widths(shape, c))
             yield Feature(shape, c, w)
 
     @cached_property
@@ -181,3 +181,8 @@ class Pursuit:
         curve = Features(design.lower, design.upper, min(order, TOP_ORDER), None, features)
         # In any sequence, they are the same features.
         return curve, float(prior * min(volume * factorial(count), 1.0))
+
+
+def _within(values: Any, least: Any, most: Any) -> Any:
+    """On so few values, `np.clip` takes several times as long."""
+    return np.minimum(np.maximum(values, least), most)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,9 +57,9 @@ class Cell:
 
     @cached_property
     def log_prior(self) -> float:
-        return float(np.log(self.family.probability * self.sides.prod()) + self.log_affinity)
+        return float(np.log(self.family.probability * prod(self.sides.tolist())) + self.log_affinity)
 
-    @property
+    @cached_property
     def score(self) -> float:
         return self.log_prior + self.log_evidence
 

@@ -135,7 +135,7 @@ def sample(
 
 @cache
 def _log_stretch() -> tuple[Floats, Floats]:
-    """ln √(DOF/χ²) by the normal deviate of its quantile, which is slow to work out for each draw."""
+    """ln √(DOF/χ²) by the normal deviate of its quantile: too slow to work out for each draw."""
     z = np.linspace(-7.1, 7.1, 4001)
     return z, np.log(DOF / special.chdtri(DOF, special.ndtr(z))) / 2
 
