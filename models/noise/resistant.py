@@ -15,15 +15,20 @@ def apartness(y: Floats, sd: Floats) -> Floats:
     is far from all three guesses, whereas its neighbour and the side of a step are close to one.
     The guess from both sides misses by half the second difference, and the others by all of it.
     """
-    bend = np.abs(np.diff(y, 2))
-    distance = np.full(len(y), np.inf)
-    distance[2:] = bend
+    # All is done in place, as on millions of rows fresh memory costs more than the arithmetic.
+    distance, padded = y / sd, np.empty(len(y))
+    least = 1e-12 * max(distance.max(), -distance.min()) + 1e-300
+    steps = np.subtract(y[1:], y[:-1], out=distance[1:])
+    bend = np.subtract(steps[1:], steps[:-1], out=padded[1:-1])
+    np.abs(bend, out=bend)
+    distance[:2], distance[2:] = np.inf, bend
     np.minimum(distance[:-2], bend, out=distance[:-2])
     distance *= 2
     np.minimum(distance[1:-1], bend, out=distance[1:-1])
     distance /= sd
-    least = 1e-12 * np.abs(y / sd).max() + 1e-300
-    medians, lengths = _local_medians(np.concatenate([bend[:1], bend, bend[-1:]]) / sd)
+    padded[0], padded[-1] = bend[0], bend[-1]
+    padded /= sd
+    medians, lengths = _local_medians(padded)
     distance /= np.repeat(np.maximum(medians / special.ndtri(0.75), least), lengths)
     return distance
 

@@ -27,7 +27,9 @@ def highest_peak(design: Design, x: Floats, residuals: Floats, count: int = 0) -
         return None
     bins = 2 ** int(np.log2(16 * most))
     binned = np.bincount(((x - design.lower) / design.span * bins).round().astype(int), residuals)
-    waves = np.fft.rfft(binned, 4 * bins)[: int(4 * most) + 1]
-    power, cycles = np.abs(waves) ** 2 / (residuals @ residuals), np.arange(len(waves)) / 4
+    # Single precision is ample to find a peak, and on millions of bins several times as quick.
+    unit = (binned / np.linalg.norm(residuals)).astype(np.float32)
+    power = np.abs(np.fft.rfft(unit, 4 * bins)[: int(4 * most) + 1]) ** 2
+    cycles = np.arange(len(power)) / 4
     power[cycles < LEAST_CYCLES] = 0
     return Peak(float(cycles[power.argmax()]), float(power.max()), float(most))

@@ -57,7 +57,9 @@ class Cell:
 
     @cached_property
     def log_prior(self) -> float:
-        return float(np.log(self.family.probability * prod(self.sides.tolist())) + self.log_affinity)
+        return float(
+            np.log(self.family.probability * prod(self.sides.tolist())) + self.log_affinity
+        )
 
     @cached_property
     def score(self) -> float:
