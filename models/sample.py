@@ -66,4 +66,4 @@ def _stable_order(x: Floats) -> Ints:
     is_tied[1:] |= is_tied[:-1]
     tied = order[is_tied]
     order[is_tied] = tied[np.argsort(x[tied], kind="stable")]
-    return order
+    return np.asarray(order)

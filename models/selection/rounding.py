@@ -53,4 +53,4 @@ def last_digit(y: Floats) -> Floats:
         units = y / place[..., None]
         is_whole = (np.abs(units - np.round(units)) <= 1e-14 * np.abs(units)).all(axis=-1)
         found, is_open = np.where(is_open & is_whole, place, found), is_open & ~is_whole
-    return found
+    return np.asarray(found)

@@ -57,9 +57,8 @@ class Cell:
 
     @cached_property
     def log_prior(self) -> float:
-        return float(
-            np.log(self.family.probability * prod(self.sides.tolist())) + self.log_affinity
-        )
+        share = self.family.probability * prod(self.sides.tolist())
+        return float(np.log(share) + self.log_affinity)
 
     @cached_property
     def score(self) -> float:

@@ -77,7 +77,7 @@ class Linearised:
 
     @property
     def spare(self) -> int:
-        return self.x.shape[-1] - len(self.table[0]) + 1
+        return int(self.x.shape[-1]) - len(self.table[0]) + 1
 
     @property
     def dof(self) -> float:
