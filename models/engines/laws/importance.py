@@ -5,7 +5,6 @@ others, 2008). One broad component never moves, so that no part of the posterior
 """
 
 from collections.abc import Callable
-from functools import cache
 from math import lgamma
 from typing import NamedTuple
 
@@ -45,8 +44,8 @@ class Proposal(NamedTuple):
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         """(G, count, D), spread more evenly than by chance."""
         size = self.centre.shape[-1]
-        normal = special.ndtri(even_points(count, size + 1, rng))
-        t = normal[:, 1:] * np.exp(np.interp(normal[:, :1], *_log_stretch()))
+        cube = even_points(count, size + 1, rng)
+        t = special.ndtri(cube[:, 1:]) * np.sqrt(DOF / special.chdtri(DOF, cube[:, :1]))
         ends = np.cumsum(self.share, axis=1)[:, :-1]
         # Each component takes a run of the draws.
         bounds = np.clip(np.floor(ends * count + 0.5), 0, count).astype(np.intp)
@@ -131,13 +130,6 @@ def sample(
         for whole, part in zip(proposal, moved, strict=True):
             whole[live] = part
     return found, proposal
-
-
-@cache
-def _log_stretch() -> tuple[Floats, Floats]:
-    """ln √(DOF/χ²) by the normal deviate of its quantile: too slow to work out for each draw."""
-    z = np.linspace(-7.1, 7.1, 4001)
-    return z, np.log(DOF / special.chdtri(DOF, special.ndtr(z))) / 2
 
 
 def even_points(count: int, size: int, rng: np.random.Generator) -> Floats:
