@@ -23,6 +23,8 @@ lint: setup
 bench: setup
 	$(UV) pip install --quiet --python .venv --constraints constraints.txt --group bench
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/automatic.py
+	$(BIN)/python benchmarks/pooling.py speed
 	$(BIN)/python benchmarks/memory.py
 	$(BIN)/python benchmarks/law_speed.py
 

@@ -72,6 +72,7 @@ def fits(names):
         "earlier": lambda: bc.fit(**usual, prior=bc.fit(**usual | {"y": Y + 0.01, "order": 3})),
         "population": lambda: _pooled(order=3).population,
         "new-group": lambda: _pooled(law="a*sin(k*x) + c", share="k").new_group,
+        "population-far": lambda: _pooled(law="a*exp(-(x + 20)/tau)").population,
         "group": lambda: _pooled(order=3)[1],
     }
     for name in names or [*FITS, *others]:
