@@ -57,10 +57,10 @@ BLANK, ABSENT, VALUE, CENSORED, FAULTY, WORD = " ", "m", "v", "<", "?", "w"
 def number_pattern(decimal: str) -> str:
     """Numbers with this decimal mark, with or without separators between the thousands."""
     groups = SPACERS + ("," if decimal == "." else ".")
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+)"
-    bare = r"|\d+\." if decimal == "." else ""
-    digits = rf"(?:{whole}(?:[{decimal}]\d+)?|[{decimal}]\d+{bare})"
-    return rf"[-+−–]?(?:{digits}(?:[eEdD][-+−]?\d+)?|(?i:inf|infinity))"
+    grouped = rf"[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+(?:[{decimal}]\d+)?"
+    plain = r"\d+\.?\d*|\.\d+" if decimal == "." else r"\d*,?\d+"
+    # Only plain digits take an exponent, so 1,234E-03 has a decimal comma.
+    return rf"[-+−–]?(?:{grouped}|(?:{plain})(?:[eEdD][-+−]?\d+)?|(?i:inf|infinity))"
 
 
 NUMBER = f"(?:{SYMBOL} ?)?(?:{number_pattern('.')}|{number_pattern(',')})(?:[ \u00a0]?{SYMBOL})?"

@@ -1,9 +1,9 @@
 """The data among a file's rows.
 
 The table runs from the first row that may be a reading to the last. Whatever lies outside (titles,
-settings, padding, totals, remarks) is skipped. Inside, only comments and repeats of the heading
-are, so any other text there is refused as a faulty value. Every skipped row gets a note, and so do
-rows at either end that are kept though they are unlike the rest.
+settings, padding, totals, remarks) is skipped. Inside, only comments, subtotals and repeats of the
+heading are, so any other text there is refused as a faulty value. Every skipped row gets a note,
+and so do rows that are kept though they are labelled like totals, or lie at an end and differ.
 """
 
 import re
@@ -21,11 +21,12 @@ from bayescurve.tables.cells import ABSENT, BLANK, CENSORED, FAULTY, VALUE, WORD
 from bayescurve.tables.choice import Choice
 from bayescurve.tables.layout import Layout
 
+_SUBTOTAL = r"(?i:sub[- ]?totals?|zwischensumme|sous-total)\W*"
 _TOTAL = (
-    r"(?i:(?:grand |sub)?(?:totals?|sum|summe|gesamt\w*|mean|average|avg|mittelwert|durchschnitt"
-    r"|median|somme|moyenne|trend))\W*"
+    r"(?i:(?:grand )?(?:totaa?l[es]?|sum|summe|(?:ins)?gesamt\w*|ergebnis|mean|average|avg|median"
+    rf"|mittelwert|durchschnitt|somme|moyenne|trend|{_SUBTOTAL}))\W*"
 )
-_STATISTIC = r"(?i:min|max|minimum|maximum|n|count|sd|std?\.? ?dev|std|stabw)\W*"
+_STATISTIC = r"(?i:min|max|minimum|maximum|count|sd|std?\.? ?dev|stabw|all|overall|annual)\W*"
 _FEW = 8  # the most rows that are likely to be statistics, settings or replicates
 _EDGE = 50  # the rows that show the habits of a table near either end
 
@@ -57,12 +58,14 @@ class Rows:
             self._skip(top, top.rows > header, "below the column names")
             cells = cells[len(top) :]
         cells = self._skip(cells, cells.comments(labelled=0 not in layout.valued), "as comments")
+        cells = self._skip(cells, self._totals(cells, sure=True), "as subtotals")
         if last:
             footer = np.arange(len(cells)) >= self._end(cells)
             cells = self._skip(cells, footer, "below the table")
         cells = self._skip(cells, self._repeats(cells, self.heading), "for repeating the heading")
         if cells.delimiter is not None:
             self._check_widths(cells)
+        self._say(cells, self._totals(cells, sure=False), "counted as data, but labelled as totals")
         for step in [1] * is_first + [-1] * last if len(cells) else ():
             self._question(cells, step)
         return cells
@@ -100,7 +103,8 @@ class Rows:
         tail, end = cells[start : end + _FEW], end - start
         words = pd.Series(tail.grid.values, pc.list_parent_indices(tail.grid), "str")
         words = words.drop_duplicates(keep=False)  # a repeated label names a group
-        totals, statistics = (set(words.index[c.matches(words, p)]) for p in (_TOTAL, _STATISTIC))
+        totals = set(words.index[c.matches(words, _TOTAL)])
+        statistics = set(words.index[c.matches(words, _STATISTIC + r"|(?i:n|std)\W*")])
         readings = 0
         for at in range(end - 1, 0, -1):
             look = tail.looks[at]
@@ -120,6 +124,19 @@ class Rows:
                     break
         return start + end
 
+    def _totals(self, cells: Cells, *, sure: bool) -> Flags:
+        """By their labels. "Subtotal" is `sure`, as is "A Total" after A, but not "Total P"."""
+        found, chosen = np.zeros(len(cells), dtype=bool), sum(self.choice.picks, ())
+        for j in [j for j in range(len(self.layout.names)) if j not in chosen][:3]:  # labels lead
+            label = cells.column(j)
+            like = c.matches(label, rf"(?:.*\W)?{_TOTAL}(?:\W.*)?|{_STATISTIC}")
+            if sure and like.any():
+                group = label.str.replace(rf"^{_TOTAL} | {_TOTAL}$", "", regex=True)
+                closes = (group == label.mask(label == "").ffill().shift()) & (group != label)
+                like = c.matches(label, _SUBTOTAL) | (closes & ~label.duplicated(False)).to_numpy()
+            found |= like & ~like.all()
+        return found
+
     def _repeats(self, cells: Cells, heading: Cells) -> Flags:
         known, j = set(map(_words, heading.grid.to_pylist())), self.layout.valued[0]
         found: Flags = cells.column(j).isin(heading.column(j)).to_numpy(copy=True)
@@ -137,28 +154,29 @@ class Rows:
         text = [tuple(row[k].replace(",", ".") for k in chosen) for row in rows]
         is_label = j not in sum(self.choice.picks + self.choice.labels, ())
         count, why = _unlike(text, [row[j] for row in rows] * is_label)
+        gaps = np.flatnonzero(np.abs(np.diff(edge.rows)) > 1) + 1
+        if not count and len(gaps) == 1 and gaps[0] <= min(_FEW, len(edge) // 2 - 1):
+            count, why = int(gaps[0]), "a gap to the other rows"
         if step > 0 and not self.layout.header and str(len(cells) - 1) in cells.row(0):
             count, why = 1, "the number of the rows below it"
         if step < 0 and run > _FEW and (count or len(set(text)) == len(text)):
             raise _doubt(cells, len(cells) - run, f"padding, as it comes {run:,} times")
-        if count:
-            odd = cells[np.sort(inward[: run - 1 + count])]
-            self.notes.append(
-                f"{_row_list(odd.rows)} counted as data, with {why}: {_excerpt(odd.row(0))}. "
-                "--rows leaves out settings, padding and results."
-            )
+        odd = np.sort(inward[: run - 1 + count if count else 0])
+        self._say(cells, odd, f"counted as data, with {why} (--rows leaves rows out)")
 
     def _skip(self, cells: Cells, which: Flags, place: str) -> Cells:
-        """The other rows. A note quotes the first skipped one, and more that hold numbers."""
-        if not which.any():
-            return cells
-        first = cells[which][:100]
-        shown = [i for i, look in enumerate(first.looks) if not i or VALUE in look]
-        excerpts = list(dict.fromkeys(_excerpt(first.row(i)) for i in shown))
-        more = ", …" if len(excerpts) > 3 else "."
-        rows = _row_list(cells.rows[which])
-        self.notes.append(f"{rows} skipped {place}: {', '.join(excerpts[:3])}{more}")
-        return cells[~which]
+        """The other rows."""
+        self._say(cells, which, f"skipped {place}")
+        return cells[~which] if which.any() else cells
+
+    def _say(self, cells: Cells, which: Flags | Ints, what: str) -> None:
+        """A note on some rows, if any, which quotes the first and more that hold numbers."""
+        if len(rows := cells.rows[which]):
+            first = cells[which][:100]
+            shown = [i for i, look in enumerate(first.looks) if not i or VALUE in look]
+            quotes = list(dict.fromkeys(_excerpt(first.row(i)) for i in shown))
+            more = ", …" if len(quotes) > 3 else "."
+            self.notes.append(f"{_row_list(rows)} {what}: {', '.join(quotes[:3])}{more}")
 
     def _refuse_hidden_groups(self, comments: Cells) -> None:
         """Where rows are grouped, a whole row after a # may be a group such as "#ff0000"."""
@@ -191,9 +209,7 @@ class Rows:
                 "holds the delimiter, or say where the table lies with --delimiter, --header or "
                 "--rows"
             )
-        if short.any():
-            rows = _row_list(cells.rows[short])
-            self.notes.append(f"{rows} ended early: the last cells count as missing.")
+        self._say(cells, short, "ended early, so the last cells count as missing")
 
 
 def _unlike(text: list[tuple[str, ...]], labels: list[str]) -> tuple[int, str]:
@@ -226,12 +242,10 @@ def _doubt(cells: Cells, at: int, what: str) -> InputError:
 
 def _row_list(rows: Ints) -> str:
     """Row numbers as the start of a sentence."""
-    if len(rows) == 1:
-        return f"Row {rows[0]}"
-    if rows[-1] - rows[0] == len(rows) - 1:
+    if rows[-1] - rows[0] == len(rows) - 1 > 0:
         return f"Rows {rows[0]} to {rows[-1]}"
     if len(rows) <= 5:
-        return f"Rows {', '.join(map(str, rows))}"
+        return f"{'Rows' if len(rows) > 1 else 'Row'} {', '.join(map(str, rows))}"
     return f"{len(rows):,} rows from {rows[0]} to {rows[-1]}"
 
 

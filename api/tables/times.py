@@ -32,6 +32,7 @@ _MONTHS = {"mär": "mar", "mrz": "mar", "mai": "may", "okt": "oct", "dez": "dec"
 _MONTHS |= {"q1": "jan", "q2": "apr", "q3": "jul", "q4": "oct"}
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
 _NO_YEAR = "may be a day with no year: add the year, or give --dates mdy if the number is the year"
+_SWAPPED = "may have had day and month swapped by a spreadsheet: import it again, or give --dates"
 _PASSED = (
     "may lie after {}: join the dates with --x DATE+TIME, count on as in {}, or take the times as "
     "they stand with --dates none"
@@ -83,6 +84,12 @@ class Dates:
             why = f"may have the {first} or the {_FIRST[rival]} first: say which with --dates "
             differs = (reading != chosen) & reading.notna().all()
             refuse(column[days.index], differs, f"{why}{order} or --dates {rival}")
+        # A spreadsheet that expects the other order converts days up to 12, and leaves the rest.
+        iso = column.str.extract(r"^\d{4}-\d\d-(\d\d)", expand=False).astype(float)
+        is_split = not self.given and iso.max() <= 12 < chosen.dt.day.min()
+        refuse(column, iso.notna() & (is_split and column[iso.notna()].nunique() > 1), _SWAPPED)
+        wraps = (chosen.diff().abs().dt.days > 90 * 365) & matches(days, r".*\D\d\d")
+        refuse(column[days.index], wraps, "is a century from the last: give years four digits")
         if pd.notna(day := chosen.iloc[0]):
             example = f"{days.iloc[0]} is {day.date()}"
             self.notes.append(f"Column {column.name!r} has the {first} first: {example}.")
@@ -137,6 +144,9 @@ def time_reader(
             stays = 2 * (numbers.diff() == 0).sum() >= max(len(months) - 2, 1)
             refuse(months, numbers.between(1, 31).all() and not (stays or dates), _NO_YEAR)
             notes.append(f"{name} is read as months and years.")
+        years = top.drop_duplicates().str.extract(r"^(\d{4})[-/](\d\d)$").astype(float)
+        is_fiscal = len(years) > 1 and ((years[0] + 1) % 100 == years[1]).all()
+        refuse(top, is_fiscal, "looks like a span of two years, not a month: give the first year")
         return Dates(dates, notes)
     if dates != "none" and (is_x or dates):  # numbers that may stand for days
         is_compact = all(matches(cells, f"{_COMPACT}|{MISSING}").all() for cells in (top, column))

@@ -371,3 +371,60 @@ def test_long_padding_with_numbers_is_refused(read):
 def test_a_date_is_not_plotted_against_its_own_clock(read):
     with pytest.raises(InputError, match="'t', row 2"):
         read("t,v\n" + lines("2024-07-05 10:00:0{k} CEST,{y}"))
+
+
+def grouped(first, second):
+    one, other = lines("A,{x},{y}", range(3)), lines("B,{x},{y}", range(3, 6))
+    return f"g,a,b\n{one}{first},1230,0.451\n{other}{second},1320,0.813\n"
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "{} Total", "{} Average", "Total {}", "{} Ergebnis"])
+@pytest.mark.parametrize("end", ["", "Grand Total,2550,1.264\n"])
+def test_subtotals_are_skipped(read, label, end):
+    table = read(grouped(label.format("A"), label.format("B")) + end, x=["a"], y="b")
+    assert table.frame.to_numpy().T.tolist() == [X, Y]
+    assert table.notes[0].startswith("Rows 5, 9 skipped as subtotals")
+
+
+@pytest.mark.parametrize("label", ["Mean", "SD", "Annual", "Total A", "Subtotal resection"])
+def test_rows_that_may_be_subtotals_or_samples_are_kept_with_a_note(read, label):
+    table = read(grouped(label, label), x=["a"], y="b")
+    assert len(table.frame) == 8
+    assert table.notes[0].startswith("Rows 5, 9 counted as data, but labelled as totals")
+
+
+def test_a_series_named_total_and_ordinary_labels_get_no_note(read):
+    assert not read("g,a,b\n" + lines("Total,{x},{y}")).notes
+    assert not read("g,a,b\n" + lines("Summer,{x},{y}\nStd,{x},{y}\nN,{x},{y}")).notes
+
+
+def test_numbers_that_a_gap_sets_apart_get_a_note(read):
+    table = read("a,b\n" + COMMAS + "\n420,0.189\n440,0.268\n")
+    assert table.notes[0].startswith("Rows 9 to 10 counted as data, with a gap")
+    assert not read("a,b\n" + lines("{x},{y}\n")).notes
+    assert not read("a,b\n" + COMMAS + "\n" + COMMAS).notes
+
+
+@pytest.mark.parametrize("form", ["a;b\n{}", "a\tb\n{}", "a b\n{}"])
+def test_three_decimals_before_an_exponent_are_no_thousands(read, form):
+    body = "".join(f"{x:.3E}{form[1]}{y:.3E}\n" for x, y in zip(X, Y, strict=True))
+    assert read(form.format(body.replace(".", ","))).frame.to_numpy().T.tolist() == [X, Y]
+
+
+@pytest.mark.parametrize(
+    ("days", "message"),
+    [
+        ("2003-04 2004-05 2005-06", "row 2: '2003-04' .* span of two years"),
+        ("1/15/70 1/15/69 1/15/68", "row 4: '1/15/68' is a century"),
+        ("2024-11-01 2024-12-01 13/01/2024", "row 2: .* swapped by a spreadsheet"),
+    ],
+)
+def test_dates_that_may_not_be_what_they_seem_are_refused(read, days, message):
+    with pytest.raises(InputError, match=message):
+        read("t,u\n" + "".join(f"{day},1.5\n" for day in days.split()))
+
+
+def test_dates_that_only_resemble_those_are_read(read):
+    assert read("t,u\n2003-04,1\n2004-04,2\n").frame["t"].dt.month.tolist() == [4, 4]
+    table = read("t,u\n2024-11-01,1\n2024-12-01,2\n13/01/2025,3\n", dates="dmy")
+    assert table.frame["t"].dt.month.tolist() == [11, 12, 1]
