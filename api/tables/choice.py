@@ -121,11 +121,14 @@ def choose(
     return Choice(x, y[0] if y else None, extra, labels)
 
 
+def located(name: str, names: Sequence[str]) -> list[int]:
+    """Positions by name, or else by a number from 1."""
+    number = int(digits[1]) if (digits := re.fullmatch(r"\s*(?:column )?(\d+)\s*", name)) else 0
+    return named(name, names) or ([number - 1] if 1 <= number <= len(names) else [])
+
+
 def _find(name: str, flag: str, names: Sequence[str]) -> Pick:
-    found = named(name, names)
-    number = re.fullmatch(r"\s*(?:column )?(\d+)\s*", name)
-    if not found and number and 1 <= int(number[1]) <= len(names):
-        found = [int(number[1]) - 1]
+    found = located(name, names)
     if not found and name.count("+") == 1 and all(parts := name.split("+")):
         return tuple(j for part in parts for j in _find(part, flag, names))
     if len(found) != 1:

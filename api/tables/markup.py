@@ -44,9 +44,8 @@ def ods_merges(raw: bytes, name: str) -> list[tuple[Place, Place]] | None:
         return None
     merges, i = [], 0
     tables = ElementTree.fromstring(content).iter(f"{_TABLE}table") if b"spanned" in content else ()
-    for row in (
-        r for t in tables if t.get(f"{_TABLE}name") == name for r in t.iter(t.tag + "-row")
-    ):
+    sheets = (table for table in tables if table.get(f"{_TABLE}name") == name)
+    for row in (row for sheet in sheets for row in sheet.iter(f"{_TABLE}table-row")):
         j = 0
         for cell in row:
             if (height := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:

@@ -58,14 +58,14 @@ class Rows:
             self._skip(top, top.rows > header, "below the column names")
             cells = cells[len(top) :]
         cells = self._skip(cells, cells.comments(labelled=0 not in layout.valued), "as comments")
-        cells = self._skip(cells, self._totals(cells, sure=True), "as subtotals")
+        sure, alike = self._totals(cells)
+        doubtful, cells = cells.rows[alike], self._skip(cells, sure, "as subtotals")
         if last:
-            footer = np.arange(len(cells)) >= self._end(cells)
-            cells = self._skip(cells, footer, "below the table")
+            cells = self._skip(cells, np.arange(len(cells)) >= self._end(cells), "below the table")
         cells = self._skip(cells, self._repeats(cells, self.heading), "for repeating the heading")
         if cells.delimiter is not None:
             self._check_widths(cells)
-        self._say(cells, self._totals(cells, sure=False), "counted as data, but labelled as totals")
+        self._say(cells, np.isin(cells.rows, doubtful), "counted as data, but labelled as totals")
         for step in [1] * is_first + [-1] * last if len(cells) else ():
             self._question(cells, step)
         return cells
@@ -124,18 +124,17 @@ class Rows:
                     break
         return start + end
 
-    def _totals(self, cells: Cells, *, sure: bool) -> Flags:
-        """By their labels. "Subtotal" is `sure`, as is "A Total" after A, but not "Total P"."""
-        found, chosen = np.zeros(len(cells), dtype=bool), sum(self.choice.picks, ())
+    def _totals(self, cells: Cells) -> tuple[Flags, Flags]:
+        """Sure subtotals, as "A Total" after A, and all rows labelled like them, as "Total P"."""
+        chosen, (sure, alike) = sum(self.choice.picks, ()), np.zeros((2, len(cells)), dtype=bool)
         for j in [j for j in range(len(self.layout.names)) if j not in chosen][:3]:  # labels lead
-            label = cells.column(j)
-            like = c.matches(label, rf"(?:.*\W)?{_TOTAL}(?:\W.*)?|{_STATISTIC}")
-            if sure and like.any():
+            like = c.matches(label := cells.column(j), rf"(?:.*\W)?{_TOTAL}(?:\W.*)?|{_STATISTIC}")
+            if like.any() and not like.all():
                 group = label.str.replace(rf"^{_TOTAL} | {_TOTAL}$", "", regex=True)
                 closes = (group == label.mask(label == "").ffill().shift()) & (group != label)
-                like = c.matches(label, _SUBTOTAL) | (closes & ~label.duplicated(False)).to_numpy()
-            found |= like & ~like.all()
-        return found
+                sure |= c.matches(label, _SUBTOTAL) | (closes & ~label.duplicated(False)).to_numpy()
+                alike |= like
+        return sure, alike
 
     def _repeats(self, cells: Cells, heading: Cells) -> Flags:
         known, j = set(map(_words, heading.grid.to_pylist())), self.layout.valued[0]

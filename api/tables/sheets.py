@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from bayescurve.models.errors import InputError
 from bayescurve.tables import markup
 from bayescurve.tables.cells import FORMULA, ROUNDED, SAMPLE, VALUE, Cells
-from bayescurve.tables.choice import has, named
+from bayescurve.tables.choice import has, located
 from bayescurve.tables.request import Request
 
 _TIMES = (dt.date, dt.time, dt.timedelta)
@@ -24,10 +24,11 @@ def read_sheet(raw: bytes, request: Request, notes: list[str]) -> Cells:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         sheets = [s for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-        if request.sheet is None:
-            names = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
-        else:
-            names = [_find(str(request.sheet), [s.name for s in sheets])]
+        names = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
+        if (sheet := request.sheet) is not None:
+            known = [s.name for s in sheets]
+            if len(names := [known[j] for j in located(str(sheet), known)]) != 1:
+                raise InputError(f"--sheet: there is no sheet '{sheet}'; the sheets are {known}")
         found = {name: _cells(book, raw, name, request.missing) for name in names}
     except (CalamineError, *markup.ERRORS) as error:
         raise InputError(
@@ -45,14 +46,6 @@ def read_sheet(raw: bytes, request: Request, notes: list[str]) -> Cells:
     if len(sheets) > 1:
         notes.append(f"Sheet {names[0]!r} was read.")
     return found[names[0]][found[names[0]].rows <= request.span[1]]
-
-
-def _find(sheet: str, names: list[str]) -> str:
-    if len(found := named(sheet, names)) == 1:
-        return names[found[0]]
-    if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
-        return names[int(sheet) - 1]
-    raise InputError(f"--sheet: there is no sheet {sheet!r}; the sheets are {names}")
 
 
 def _cells(book: CalamineWorkbook, raw: bytes, name: str, codes: Sequence[str]) -> Cells:
