@@ -25,6 +25,7 @@ from bayescurve.models.posterior.solution import Mode, Solution
 
 LEAST_EFFECTIVE = 0.3  # of the draws. The factor is tempered to leave as many, against any data
 LEADING_DRAWS = 2048
+MORE_TERMS = 1.0  # their cost in an average, whose order and equation are worked out apart
 
 
 class Reversal(NamedTuple):
@@ -97,9 +98,10 @@ def restricted(free: Solution, onto: Projection, seed: int) -> tuple[Solution, f
 
 
 def _projected(points: Posterior, onto: Projection) -> tuple[Any, Floats]:
-    members, distances = zip(*map(onto, points.parts), strict=True)
     if not isinstance(points, Average):
-        return members[0], distances[0]
+        return onto(points.parts[0])
+    supple = replace(onto, more_terms=MORE_TERMS)
+    members, distances = zip(*map(supple, points.parts), strict=True)
     distance = np.empty(len(points.weight))
     for member, own in enumerate(distances):
         distance[points.source == member] = own

@@ -26,25 +26,29 @@ BLOCK = 2**18  # slopes that are worked out at once, for a curve that has parame
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """Onto curves whose slope has this `sign`. The distance is Σ weight·(difference at x)²."""
+    """Onto curves whose slope has this `sign`. The distance is Σ weight·(difference at x)².
+
+    Where the order is open, a draw may take the highest, at a further distance of `more_terms`:
+    a plateau can need more terms to stay level than to fit the rows.
+    """
 
     sign: int
     x: Floats
     weight: Floats
+    more_terms: float = BY_CHANCE
 
     def __call__(self, draws: Components) -> tuple[Components, Floats]:
         """The nearest curves, and the (S,) distances: infinite where there is none."""
         moved, distance = self._within_orders(draws)
         top = draws.basis.order
-        far = np.flatnonzero((distance > BY_CHANCE) & (draws.order < top))
+        far = np.flatnonzero((distance > self.more_terms) & (draws.order < top))
         if draws.model.order is not None or not len(far):
             return moved, distance
-        # Where the order is open, precise data can need more terms to obey than they do to fit.
         supple, cost = self._within_orders(replace(draws.take(far), order=np.full(len(far), top)))
-        is_nearer = cost + BY_CHANCE < distance[far]
+        is_nearer = cost + self.more_terms < distance[far]
         far, order = far[is_nearer], moved.order.copy()
         moved.mean[far], order[far] = supple.mean[is_nearer], top
-        distance[far] = cost[is_nearer] + BY_CHANCE
+        distance[far] = cost[is_nearer] + self.more_terms
         return replace(moved, order=order), distance
 
     def _within_orders(self, draws: Components) -> tuple[Components, Floats]:
