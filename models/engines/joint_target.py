@@ -115,7 +115,6 @@ class JointTarget:
     def weights(self, u: Any, xp: Any = np) -> Any:
         if xp is np:
             return self.offset + np.matvec(self.directions, u)
-        # Compiled, the plain sum is quicker than a batch of small products.
         return self.offset + (self.directions * u[..., None, :]).sum(axis=-1)
 
     def terms(self, point: Point, xp: Any = np) -> Any:

@@ -19,7 +19,7 @@ from bayescurve.models.rows import Rows
 
 @dataclass(frozen=True, eq=False)
 class Linear:
-    """The (K, N) columns are fixed, so one compilation serves every such curve."""
+    """The (K, N) columns are fixed."""
 
     fixed: Any
 
@@ -75,14 +75,12 @@ class OverTrueX:
     def moments(self, w: Any, values: Values, xp: Any = np) -> tuple[Any, Any]:
         errors, coefficients = self.errors, w @ self.to_powers
         mean, sd = errors.true_x(self.v[None], self.sd[None], values, xp)
-        # The small offset keeps every gradient finite where a node is 0.
-        u = (mean - errors.centre + self.nodes[:, None] * sd) / errors.half_width + 1e-30
-        each = (
-            xp.ones_like(self.to_powers[0, 1:])[:, None]
-            * u.reshape((*_leading(u, 2), -1))[..., None, :]
-        )
-        heights = coefficients[..., 1:] @ xp.cumprod(each, axis=-2)
-        heights = heights.reshape((*_leading(heights, 1), -1, self.v.shape[0]))
+        u = (mean - errors.centre + self.nodes[:, None] * sd) / errors.half_width
+        powers = [u.reshape((*u.shape[:-2], 1, -1))]
+        for _ in range(self.to_powers.shape[1] - 2):
+            powers.append(powers[-1] * powers[0])
+        heights = coefficients[..., 1:] @ xp.concatenate(powers, axis=-2)
+        heights = heights.reshape((*heights.shape[:-1], -1, self.v.shape[0]))
         mean, variance = over_true_x(heights, self.weight)
         return mean + coefficients[..., 0, None], variance
 
@@ -107,8 +105,3 @@ def mean_of(model: Model, rows: Rows) -> Mean:
     point = through and (curve.scaled(np.array([through[0]])), through[1])
     plain = replace(curve, lower=lower, upper=upper, transform=None)
     return Nonlinear(plain, curve.scaled(rows.x), point)
-
-
-def _leading(array: Any, dropped: int) -> tuple[Any, ...]:
-    """All but the last axes of a shape, for an array or a tensor."""
-    return tuple(array.shape[i] for i in range(array.ndim - dropped))

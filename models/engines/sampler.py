@@ -33,7 +33,7 @@ def sample(target: Any, size: int, engine: Engine, *, heavy: bool = False) -> Ch
     """
     from bayescurve.models.engines.compiler import compiled
 
-    model = compiled(target, size, heavy)
+    model = compiled(target, size)
     seeds = np.random.SeedSequence(engine.seed).generate_state(len(ATTEMPTS))
     for attempt, (seed, (accept, thin)) in enumerate(zip(seeds, ATTEMPTS, strict=True), 1):
         chains = Chains(*_run(model, engine, int(seed), accept, thin), attempt)

@@ -105,12 +105,9 @@ class Tabulated(LawParameter):
         )
 
     def value(self, z: Any, xp: Any = np) -> Any:
-        place, table = (
-            (z - GRID[0]) / STEP,
-            xp.as_tensor(self.table) if xp is not np else self.table,
-        )
+        place = (z - GRID[0]) / STEP
         cell = xp.clip(xp.floor(xp.where(xp.isnan(place), 0.0, place)), 0, len(GRID) - 2)
-        low, high = table[cell.astype("int64")], table[cell.astype("int64") + 1]
+        low, high = (xp.take(self.table, cell.astype("int64") + j) for j in (0, 1))
         free = low + (place - cell) * (high - low)
         if self.support == "interval":
             free = (1 + xp.tanh(free / 2)) / 2

@@ -26,15 +26,7 @@ def _inverse_root(precision: Any, eye: Any, xp: Any) -> Any:
     """L⁻¹, where LLᵀ is the precision."""
     if xp is np:
         return np.linalg.inv(np.linalg.cholesky(precision))
-    from pytensor.gradient import disconnected_grad
-
-    # Numba cannot compile PyTensor's own gradient of a batch of factors. So this adds the change
-    # in L⁻¹ to first order, which is 0 in value and has the right gradient.
-    fixed = disconnected_grad(precision)
-    root = xp.linalg.solve_triangular(xp.linalg.cholesky(fixed), eye, lower=True)
-    root = disconnected_grad(root)
-    change = product(product(root, precision - fixed), root.mT) * (xp.tri(eye.shape[0]) - eye / 2)
-    return root - product(change, root)
+    return xp.linalg.solve_triangular(xp.linalg.cholesky(precision), eye, lower=True)
 
 
 class Conditional(NamedTuple):

@@ -14,10 +14,11 @@ from scipy import special, stats
 import bayescurve as bc
 from bayescurve.inputs import dataset
 from bayescurve.models.curves.kernels import polynomial_roots
-from bayescurve.models.engines import compiler, sampler
+from bayescurve.models.engines import sampler
 from bayescurve.models.engines.collapse import collapse
 from bayescurve.models.engines.coordinates import Windows
 from bayescurve.models.engines.reduced import PrecisionTarget
+from bayescurve.models.engines.tape.program import record
 from bayescurve.models.posterior.mixture import Mixture
 from bayescurve.models.priors.weights import Smooth, order_prior
 from bayescurve.options import with_defaults
@@ -56,14 +57,14 @@ def test_evidence_by_order(bishop):
 
 @pytest.mark.parametrize("given", [{}, {"alpha": 0.005}, {"beta": 11.1}])
 def test_fast_model_has_the_textbook_models_density(bishop, given):
-    """p(w, α, β, y) = p(α, β, y) · p(w | α, β), with the first from the sampler's PyMC model."""
+    """p(w, α, β, y) = p(α, β, y) · p(w | α, β), with the first from the sampler's program."""
     x, y = bishop
     asked = request(dataset(x, y), with_defaults({"order": 3, "prior": "ridge"} | given))
     problem = collapse(asked.model, asked.rows).problem
     target = PrecisionTarget(
         problem.marginal, Windows(np.zeros(1), np.ones(1), np.zeros(1)), 1.0, 0.0
     )
-    fast = compiler.pymc_model(target).compile_logp(mode="FAST_COMPILE")
+    fast = record(target, 2)
     textbook = remove_value_transforms(bc.textbook_model(x, y, 3, **given), ["w"]).compile_logp(
         mode="FAST_COMPILE"
     )
@@ -73,7 +74,7 @@ def test_fast_model_has_the_textbook_models_density(bishop, given):
         alpha, beta, w = values["alpha"], values["beta"], rng.normal(size=4)
         t = np.log([alpha / beta])
         peak = problem.beta(np.array([0]), t) / problem.units.scale**2
-        total = fast({"z": np.append(t, np.log(beta / peak))})
+        total = fast(np.append(t, np.log(beta / peak)))[0]
         covariance = np.linalg.inv(alpha * np.eye(4) + beta * design.T @ design)
         total += stats.multivariate_normal.logpdf(w, beta * covariance @ design.T @ y, covariance)
         point = {f"{name}_log__": np.log(values[name]) for name in values if name not in given}
@@ -111,24 +112,10 @@ def test_sampling_is_clean_at_every_size(bishop, n, prior):
     assert table[["ess_bulk", "ess_tail"]].min().min() >= 1000
 
 
-def test_a_model_is_compiled_once():
-    bc.fit(*sine(20), order=2, draws=100)
-    before = len(compiler.COMPILED)
-    bc.fit(*sine(300), sigma=0.3)
-    bc.fit(*sine(50), order=4, prior="flat")
-    assert len(compiler.COMPILED) == before
-
-
-@pytest.mark.parametrize("options", [{}, BOOK])
-@pytest.mark.parametrize("flags", [{"on_opt_error": "raise"}, {"floatX": "float32"}])
-def test_compiling_prints_no_error_and_keeps_double_precision(bishop, options, flags, monkeypatch):
-    expected = bc.fit(*bishop, **options, draws=10).curve_draws(0.5)
-    monkeypatch.setattr(compiler, "COMPILED", {})
-    with pytensor.config.change_flags(**flags):
-        fit = bc.fit(*bishop, **options, draws=10)
+def test_the_pymc_model_keeps_double_precision(bishop):
+    with pytensor.config.change_flags(floatX="float32"):
+        fit = bc.fit(*bishop, draws=10)
         assert {variable.dtype for variable in fit.model.basic_RVs} == {"float64"}
-    # Two compilations can differ in the last bit. Single precision would differ by 1e-7.
-    np.testing.assert_allclose(fit.curve_draws(0.5), expected, rtol=0, atol=1e-11)
 
 
 def test_a_short_run_is_repaired(monkeypatch):
