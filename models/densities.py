@@ -1,4 +1,7 @@
-"""Log densities and sums of them. `xp` is `numpy` or `pytensor.tensor`: one formula serves both."""
+"""Log densities and sums of them.
+
+`xp` is `numpy`, `pytensor.tensor` or `engines.tape.functions`: one formula serves all.
+"""
 
 from typing import Any
 

@@ -101,7 +101,7 @@ class _Conditional:
             mean, sd = self._from_neighbours(points, mean, sd, rng)
         else:
             new = noise.tails.draws(rng, values, mean.shape)
-            log_density = noise.tails.log_density(rows.y - mean, sd**-2, values, np)
+            log_density = noise.tails.log_density(rows.y - mean, 1 / sd**2, values, np)
             return log_density - np.log(sd), mean + sd * new
         y, mean, sd = rows.y[self.places], mean[:, self.places], sd[:, self.places]
         log_density = log_normal(((y - mean) / sd) ** 2) - np.log(sd)

@@ -1,5 +1,9 @@
 """The report as one HTML page, and a short form of it for notebooks."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
 from bayescurve.analysis.answers.assay import Assay
 from bayescurve.analysis.escaping import printable
 from bayescurve.analysis.plots.style import styled
@@ -30,16 +34,29 @@ NOTEBOOK_TERMS = 10
 
 def render(review: Review, assay: Assay | None = None) -> str:
     """The whole report. It runs no script and refers to nothing outside itself."""
-    data = review.fitted.data
-    signed, appended = _LINEAR if review.fitted.law is None else _OF_A_LAW
-    with styled():
-        first = opening.opening(review)
-        sections = pooled.sections(review)
-        sections += calibration.sections(review, assay or Assay(review.fitted))
-        sections += [make(review) for make in signed]
-        appendix = [make(review) for make in appended]
+    return assembled(review, [make() for make in pieces(review, assay)])
+
+
+def pieces(review: Review, assay: Assay | None = None) -> list[Callable[[], Any]]:
+    """The jobs that make the report's parts, in any order and in any process."""
+    signed, appended = _sections(review)
+    assayed = partial(calibration.sections, assay=assay or Assay(review.fitted))
+    makers: tuple[Any, ...] = opening.opening, pooled.sections, assayed, *signed, *appended
+    return [partial(styled()(make), review) for make in makers]
+
+
+def assembled(review: Review, parts: Sequence[Any]) -> str:
+    """The page, from the results of `pieces`."""
+    data, count = review.fitted.data, len(_sections(review)[0])
+    first, of_groups, of_assay, *rest = parts
     title = printable(f"{data.y_name} against {data.axis.name}")
-    return page.page(title, signing.subtitle(review, title), first, sections, appendix)
+    sections = [*of_groups, *of_assay, *rest[:count]]
+    return page.page(title, signing.subtitle(review, title), first, sections, rest[count:])
+
+
+def _sections(review: Review) -> tuple[Sequence[Any], Sequence[Any]]:
+    """The makers of those that are signed, and of the appendix."""
+    return _LINEAR if review.fitted.law is None else _OF_A_LAW
 
 
 def notebook_html(review: Review) -> str:

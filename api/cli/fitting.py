@@ -72,8 +72,8 @@ def _fit(args: Namespace, source: Source, earlier: str | None) -> None:
     out.check()
 
     progress = sys.stderr.isatty() and not args.no_progress
-    if progress and args.engine not in ("exact", "fast"):
-        terminal.say("Loading PyMC and compiling the model (slow on the very first run)…")
+    if progress:
+        terminal.say("Fitting (the very first run also compiles, for a few seconds)…")
     keywords["progress"] = progress
     if in_blocks:
         result, notes = large.fit(source, request, keywords, args.scheduler)
@@ -92,7 +92,8 @@ def _fit(args: Namespace, source: Source, earlier: str | None) -> None:
 
 
 def report(args: Namespace) -> None:
-    from bayescurve.analysis.report import render
+    from bayescurve.analysis.report import assembled, pieces
+    from bayescurve.cli.cores import shared
 
     source = folder.saved_fit(args.fit)
     result = load(source)
@@ -108,7 +109,8 @@ def report(args: Namespace) -> None:
     assay = calibration.assay(fitted, samples, _criteria(args))
     atomic.check_target(path, kinds.REPORT, values.sources(source, args.samples))
     description = results.describe(result, assay, as_json=args.json)
-    atomic.write_all({path: render(result._review, assay).encode()})
+    page = assembled(result._review, shared(pieces(result._review, assay)))
+    atomic.write_all({path: page.encode()})
     terminal.show(description)
     terminal.say(f"Wrote {path}")
 

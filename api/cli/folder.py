@@ -52,13 +52,15 @@ class Folder:
     def write(self, fit: Fit, predictions: pd.DataFrame, assay: Assay) -> list[str]:
         """Write the results and return their names. An earlier fit's drawings do not stay."""
         contents: dict[str, Content] = {}
+        review, save = fit._review, partial(netcdf.to_bytes, fit._fitted)
         if self.with_report:
-            from bayescurve.analysis.plots import picture
-            from bayescurve.analysis.report import render
+            from bayescurve.analysis import plots, report
+            from bayescurve.cli.cores import Job, shared
 
-            contents[REPORT] = render(fit._review, assay).encode()
-            contents[PICTURE] = picture(fit._review)
-        contents[FIT] = netcdf.to_bytes(fit._fitted)
+            jobs: list[Job] = [save, partial(plots.picture, review), *report.pieces(review, assay)]
+            saved, picture, *parts = shared(jobs)
+            contents |= {REPORT: report.assembled(review, parts).encode(), PICTURE: picture}
+        contents[FIT] = saved if self.with_report else save()
         contents[PREDICTIONS] = partial(write_csv, predictions)
         self.check()  # again, as files may have arrived during a long fit
         stale = [

@@ -1,5 +1,6 @@
 """A `JointTarget` in the coordinates that the Gaussian approximation gives it, and its evidence."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import lgamma
@@ -18,7 +19,7 @@ from bayescurve.models.engines.approximation import (
     without_worst,
 )
 from bayescurve.models.engines.gaussian_fit import GaussianFit
-from bayescurve.models.engines.joint_target import Coordinates, JointTarget, Point
+from bayescurve.models.engines.joint_target import Coordinates, JointTarget
 from bayescurve.models.engines.likelihood import Likelihood
 from bayescurve.models.linear.compress import thin
 from bayescurve.models.model import Model
@@ -56,17 +57,17 @@ class Prepared:
     def size(self) -> int:
         return len(self.target.coordinates.idle)
 
-    def placed(self, z: Floats) -> list[tuple[Point, Floats]]:
-        """The points and terms of (n, size) values, a block at a time."""
-        step = max(1, 100_000 // (len(self.chosen) * self.rows.n))
-        points = [self.target.coordinates.place(z[i : i + step]) for i in range(0, len(z), step)]
-        with np.errstate(over="ignore"):  # far from the peak the density is rightly −∞
-            return [(point, self.target.terms(point)) for point in points]
+    @cached_property
+    def terms(self) -> Callable[[Floats], Floats]:
+        """From (n, size) values to their (n, C) log densities under each candidate."""
+        from bayescurve.models.engines.tape.program import record
+
+        target = self.target
+        return record(lambda z, xp: target.terms(target.coordinates.place(z, xp), xp), self.size)
 
     def log_ratio(self, z: Floats) -> Floats:
         """(n,) ln p(y, z) − ln N(z), with y in the user's units."""
-        total = log_sum_exp(np.concatenate([terms for _, terms in self.placed(z)]))
-        return self._over_normal(total, z)
+        return self._over_normal(log_sum_exp(self.terms(z)), z)
 
     def _over_normal(self, log_density: Floats, z: Floats) -> Floats:
         return np.asarray(log_density + _to_user(self.rows) - log_normal(z**2).sum(axis=1))

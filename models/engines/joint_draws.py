@@ -28,7 +28,7 @@ def solution(engine: Engine, prepared: Prepared, z: Floats) -> Solution:
     """Turn each z into the draw of one candidate."""
     fit, rng = prepared.approximation.fit, engine.rng(1)
     model, problem, likelihood = fit.model, fit.problem, fit.likelihood
-    shares = normalise(np.concatenate([terms for _, terms in prepared.placed(z)]), axis=1)[0]
+    shares = normalise(prepared.terms(z), axis=1)[0]
     index = pick(rng, shares)
     points, alpha = _draws(prepared, z, index)
     variables = engine.variables(points, problem, prepared.chosen[index], alpha)
@@ -61,12 +61,16 @@ def _draws(prepared: Prepared, z: Floats, index: Ints) -> tuple[Components, Floa
     """What each z means to the candidate that `index` gives it, and its α."""
     fit, target, parts = prepared.approximation.fit, prepared.target, []
     model, problem, likelihood = fit.model, fit.problem, fit.likelihood
-    for start in range(0, len(z), step := 100_000 // prepared.rows.n + 1):
-        point, own = target.coordinates.place(z[start : start + step]), index[start : start + step]
-        at = np.arange(len(own)), own
-        w, level = target.weights(point.u)[at][:, None], point.level[at][:, None]
-        log_variance = likelihood.scatter(w, level, likelihood.values(point.theta)).log_variance
-        parts.append((point.u[at], point.log_alpha[at], point.theta, log_variance[:, 0]))
+    step = max(1, 100_000 // max(prepared.rows.n, target.directions[0].size // 4))
+    for part in (slice(start, start + step) for start in range(0, len(z), step)):
+        own = target.take(index[part, None])
+        point = own.coordinates.place(z[part])
+        scatter = likelihood.scatter(
+            own.weights(point.u), point.level, likelihood.values(point.theta)
+        )
+        parts.append(
+            (point.u[:, 0], point.log_alpha[:, 0], point.theta, scatter.log_variance[:, 0])
+        )
     along, log_alpha, theta, log_variance = map(np.concatenate, zip(*parts, strict=True))
     picked, spectrum = prepared.chosen[index], problem.spectrum
     u = np.zeros((len(z), spectrum.s.shape[1]))

@@ -112,10 +112,8 @@ class JointTarget:
         own = {name: getattr(self, name)[chosen] for name in ("offset", "directions", "log_prior")}
         return replace(self, coordinates=self.coordinates.take(chosen), **own)
 
-    def weights(self, u: Any, xp: Any = np) -> Any:
-        if xp is np:
-            return self.offset + np.matvec(self.directions, u)
-        return self.offset + (self.directions * u[..., None, :]).sum(axis=-1)
+    def weights(self, u: Any) -> Any:
+        return self.offset + np.matvec(self.directions, u)
 
     def terms(self, point: Point, xp: Any = np) -> Any:
         """(…, C) the log density of z under each candidate."""
@@ -123,7 +121,7 @@ class JointTarget:
         of_alpha = self.alpha_shape * log_alpha - self.alpha_rate * alpha
         each = log_alpha[..., None] - LOG_TAU - alpha[..., None] * point.u**2
         of_u = (self.coordinates.penalised * each).sum(axis=-1) / 2
-        of_y = self.likelihood.log_density(self.weights(point.u, xp), point.level, point.theta, xp)
+        of_y = self.likelihood.log_density(self.weights(point.u), point.level, point.theta, xp)
         return self.log_prior + of_alpha + of_u + of_y + point.log_jacobian
 
     def log_density(self, z: Any, xp: Any) -> Any:

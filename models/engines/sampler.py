@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.engines.engine import Engine
 
 TUNE = 120  # every z is close to standard normal already
-# Each attempt takes finer steps, and keeps every k-th draw of a longer run.
-ATTEMPTS = ((0.8, 1), (0.92, 2), (0.97, 4), (0.995, 8))
+# Each attempt takes finer steps. After poor mixing it also keeps every k-th draw of a longer run.
+ATTEMPTS = ((0.85, 1), (0.92, 2), (0.97, 4), (0.995, 8))
 MOST_STEPS = 150  # leapfrog steps for each kept draw of a heavy model, beyond which no retry starts
 STATISTICS = ("diverging", "energy", "logp", "step_size", "depth", "n_steps", "mean_tree_accept")
 
@@ -35,9 +36,12 @@ def sample(target: Any, size: int, engine: Engine, *, heavy: bool = False) -> Ch
 
     model = compiled(target, size)
     seeds = np.random.SeedSequence(engine.seed).generate_state(len(ATTEMPTS))
-    for attempt, (seed, (accept, thin)) in enumerate(zip(seeds, ATTEMPTS, strict=True), 1):
+    thin, has_mixed = 1, True
+    for attempt, (seed, (accept, longer)) in enumerate(zip(seeds, ATTEMPTS, strict=True), 1):
+        thin = thin if has_mixed else longer
         chains = Chains(*_run(model, engine, int(seed), accept, thin), attempt)
-        if _converged(chains, *((1.01, 0.125) if heavy else (1.006, 0.3))):
+        has_mixed = _has_mixed(chains, *((1.01, 0.125) if heavy else (1.006, 0.3)))
+        if has_mixed and not chains.stats["diverging"].any():
             break
         if heavy and 3 * thin * chains.stats["n_steps"].mean() > MOST_STEPS:
             break
@@ -47,11 +51,12 @@ def sample(target: Any, size: int, engine: Engine, *, heavy: bool = False) -> Ch
 def _run(
     model: Any, engine: Engine, seed: int, accept: float, thin: int
 ) -> tuple[Floats, dict[str, Any]]:
-    import nutpie
     import pyarrow
 
+    from bayescurve.models.engines.compiler import nutpie
+
     # Not blocking: a blocking run swallows Ctrl-C and returns half a sample.
-    sampler = nutpie.sample(
+    sampler = nutpie().sample(
         model,
         draws=engine.draws * thin,
         tune=TUNE * thin,
@@ -64,6 +69,7 @@ def _run(
         blocking=False,
     )
     try:
+        import_module("arviz")  # which judges the draws, and loads while they are made
         draws, stats = sampler.wait().get_arrow_trace()
     except BaseException:
         sampler.cancel()
@@ -81,14 +87,12 @@ def _run(
     return blocks(draws, "z")[:, :, -1], kept
 
 
-def _converged(chains: Chains, rhat: float, share: float) -> bool:
-    """No divergence, R-hat below `rhat`, and at least `share` of an effective draw per draw."""
+def _has_mixed(chains: Chains, rhat: float, share: float) -> bool:
+    """R-hat below `rhat`, and at least `share` of an effective draw per draw."""
     from arviz_stats.base import array_stats
 
     count, draws, _ = chains.z.shape
     z = np.moveaxis(chains.z, 2, 0)
-    if chains.stats["diverging"].any():
-        return False
     enough = max(share * count * draws, min(600, 0.3 * count * draws))
     halves = z if count > 1 else z[:, 0, : draws // 2 * 2].reshape(len(z), 2, -1)
     mixed = array_stats.rhat(halves).max() < rhat

@@ -82,7 +82,6 @@ class Form:
         self.offset = formula.substitute(self.node, dict.fromkeys(linear, ZERO))
 
     def __repr__(self) -> str:
-        """All that a compiled model depends on."""
         return f"Form({self.statement}, {self.linear})"
 
     @cached_property

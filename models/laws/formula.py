@@ -158,7 +158,7 @@ def _apply(node: Node, args: list[Any], xp: Any) -> Any:
         return ARITHMETIC[op](*args)
     if op == "exp":
         return xp.exp(xp.minimum(a, LARGEST_EXPONENT))
-    if op == "finite_log" or (op == "log" and xp is not np):  # PyTensor differentiates it
+    if op == "finite_log" or (op == "log" and xp is not np):  # it will be differentiated
         return _log(a, xp)
     if op != "pow":
         return getattr(special_functions(xp) if op.startswith("erf") else xp, op)(*args)

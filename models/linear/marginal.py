@@ -20,7 +20,7 @@ from bayescurve.models.linear.spectrum import Spectrum
 
 @dataclass(frozen=True, eq=False)
 class Marginal:
-    """All that p(t, candidate | y) depends on: NumPy arrays, or the `pm.Data` of a PyMC model.
+    """All that p(t, candidate | y) depends on.
 
     For a batch of G curves the arrays have a leading axis of G, and `beta_base` may be (G, 1).
 

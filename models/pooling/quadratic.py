@@ -14,7 +14,6 @@ from bayescurve.models.arrays import Floats
 
 
 def times(matrix: Any, vector: Any) -> Any:
-    """Compiled, the plain sum is quicker than a batch of small products."""
     return (matrix * vector[..., None, :]).sum(axis=-1)
 
 

@@ -1,4 +1,4 @@
-"""Quantiles of a mixture by safeguarded Newton steps on a tabulated Student-t distribution.
+"""Quantiles of a mixture by safeguarded Halley steps on a tabulated Student-t distribution.
 
 A band needs millions of evaluations of that distribution, each some fifty times quicker from a
 table than from SciPy.
@@ -35,7 +35,9 @@ def search(
     """(…, n, Q) quantiles; the arguments are those of `Mixture`."""
     kinds, kind = np.unique(np.broadcast_to(dof, size := loc.shape[-1]), return_inverse=True)
     tables = np.array([_table(float(value)) for value in kinds])
-    standard = special.stdtrit(kinds[:, None], probs)
+    # The quantiles of a standard t: the least and the greatest of any kind, and the first one's.
+    standard = special.stdtrit(kinds[[0, -1, kind[0]], None], probs)
+    standard[:2] = np.sort(standard[:2], axis=0)
     arrays = (np.array(a, float, order="C").reshape(-1, size) for a in (weight, loc, scale))
     found: Floats = _search(*arrays, np.array(probs, float), standard, tables, kind)
     return found.reshape(*loc.shape[:-1], len(probs))
@@ -54,31 +56,34 @@ def _search(
 ) -> Floats:
     count = len(loc)
     found = np.empty((count, len(probs)))
+    # Where each quantile lay for the quantity before, in widths from the centre: a close start.
+    before = np.empty(len(probs))
     for i in range(count):
-        weight = weights[i * len(weights) // count]
+        weight, is_first = weights[i * len(weights) // count], i * len(weights) % count == 0
         size = len(weight)
         while weight[size - 1] == 0:  # padding
             size -= 1
         # Weighing by precision keeps the start near the bulk when a few components are huge.
-        total = centre = 0.0
+        total = centre = widest = 0.0
+        lowest, highest, narrowest = np.inf, -np.inf, np.inf
         for s in range(size):
             scale[i, s] = max(scale[i, s], 1e-280)
             total += weight[s] / scale[i, s]
             centre += weight[s] / scale[i, s] * (loc[i, s] - loc[i, 0])
+            lowest, highest = min(lowest, loc[i, s]), max(highest, loc[i, s])
+            narrowest, widest = min(narrowest, scale[i, s]), max(widest, scale[i, s])
         centre, width = loc[i, 0] + centre / total, 1 / total
         for j in range(len(probs)):
             # The mixture's quantile lies between the least and the greatest component's.
-            lower, upper = np.inf, -np.inf
-            for s in range(size):
-                own = loc[i, s] + scale[i, s] * standard[kind[s], j]
-                lower, upper = min(lower, own), max(upper, own)
-            reach = standard[kind[0], j]
-            q = min(max(centre + width * reach, lower), upper)
+            least, most, reach = standard[0, j], standard[1, j], standard[2, j]
+            lower = lowest + least * (widest if least < 0 else narrowest)
+            upper = highest + most * (widest if most > 0 else narrowest)
+            q = min(max(centre + width * (reach if is_first else before[j]), lower), upper)
             last_miss = np.inf
             for _ in range(300):
                 if upper - lower <= 4e-16 * abs(q) + 1e-270:
                     break
-                cdf = pdf = 0.0
+                cdf = pdf = bend = 0.0
                 for s in range(size):
                     gap = q - loc[i, s]
                     inverse = 1 / (scale[i, s] + abs(gap))
@@ -89,17 +94,23 @@ def _search(
                     b, c, d = tables[k, cell, 1], tables[k, cell, 2], tables[k, cell, 3]
                     tail = tables[k, cell, 0] + f * (b + f * (c + f * d))
                     cdf += weight[s] * (0.5 + np.copysign(0.5 - tail, gap))
-                    pdf += weight[s] * (b + f * (2 * c + 3 * f * d)) * r * inverse
+                    slope, share = b + f * (2 * c + 3 * f * d), weight[s] * r * inverse
+                    pdf += share * slope
+                    bend += (
+                        share * (slope + (c + 3 * f * d) * r * CELLS) * np.copysign(inverse, gap)
+                    )
                 miss = cdf - probs[j]
                 if miss > 0:
                     upper = q
                 else:
                     lower = q
-                step = q - miss / (pdf * CELLS)
+                newton = miss / (pdf * CELLS)
+                halley = newton * bend / pdf
+                step = q - newton / (1 + halley) if abs(halley) < 0.5 else q - newton
                 if lower <= step <= upper and abs(miss) < 0.7 * last_miss:
                     q, last_miss = step, abs(miss)
-                    # The step squares this relative miss.
-                    if abs(miss) < 1e-4 * min(probs[j], 1 - probs[j]):
+                    # The step cubes this relative miss.
+                    if abs(miss) < 1e-3 * min(probs[j], 1 - probs[j]) and abs(halley) < 1e-3:
                         break
                 else:
                     # Halve the bracket in magnitude, for it can span a hundred of them.
@@ -109,6 +120,7 @@ def _search(
                     if not lower < q < upper:
                         q = (lower + upper) / 2
             found[i, j] = q if abs(q) > 1e-270 else 0.0
+            before[j] = (q - centre) / width if abs(q - centre) < 1e6 * width else reach
             if probs[j] == 0.5:
                 centre = q
             elif (q - centre) / reach > 0:

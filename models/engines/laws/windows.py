@@ -50,7 +50,7 @@ class Windowed:
         """(…, J, D) what z means in each window, and the (…, J) log density of z by way of it."""
         step = xp.sinh(STRETCH * z) / STRETCH
         log_slope = xp.log(xp.cosh(STRETCH * z)).sum(axis=-1)
-        if not self.several:  # compiled, vectors are far quicker than matrices of one row
+        if not self.several:
             point = self.centre[0] + (self.root[0] * step[..., None, :]).sum(axis=-1)
             return point[..., None, :], (self.target.log_density(point, xp) + log_slope)[..., None]
         points = self.centre + (self.root * step[..., None, None, :]).sum(axis=-1)

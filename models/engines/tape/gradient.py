@@ -49,6 +49,8 @@ def gradient(result: View, z: Node) -> View:
     # For each node: the uses of its elements, and two factors of the result's slope in each.
     owed: dict[Node, list[tuple[View, View, View]]] = defaultdict(list)
     owed[result.node].append((result, ONE, ONE))
+    # The side of a `where` that is not taken may be NaN, and must still add nothing.
+    in_branch: set[Node] = set()
     for node in reversed(graph.in_order(result.node)):
         if node is z or node.value is not None or node not in owed:
             continue
@@ -62,8 +64,12 @@ def gradient(result: View, z: Node) -> View:
         values = wrapped(g), Traced(node.whole), *map(wrapped, node.args)
         for arg, rule in zip(node.args, CHAIN[node.op], strict=False):
             if not arg.is_constant:
-                one, other = map(view_of, rule(*values))
-                owed[arg.node].append((arg, one, other))
+                one, other = rule(*values)
+                if node in in_branch:
+                    one, other = apply("masked", one * other, values[0]), 1.0
+                if node in in_branch or node.op == "masked":
+                    in_branch.add(arg.node)
+                owed[arg.node].append((arg, view_of(one), view_of(other)))
     return _gathered(owed[z], z)
 
 
@@ -78,5 +84,4 @@ def _gathered(uses: list[tuple[View, View, View]], node: Node) -> View:
 
 def _picked(at: Any, to: Any) -> Any:
     """`at.ravel()[to]`, still broadcast wherever `to` is."""
-    own = to[(*(slice(None if stride else 1) for stride in to.strides), ...)]
-    return np.broadcast_to(at.ravel()[own], to.shape)
+    return np.broadcast_to(at.ravel()[graph.unrepeated(to)], to.shape)

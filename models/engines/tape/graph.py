@@ -91,6 +91,11 @@ def is_strided(at: Ints) -> bool:
     return isinstance(at.base, np.ndarray) and _RAMPS.get(at.base.size) is at.base
 
 
+def unrepeated(at: Ints) -> Ints:
+    """With the length 1 along each axis on which it is broadcast."""
+    return at[(*(slice(None if stride else 1) for stride in at.strides), ...)]
+
+
 def constant(value: Any) -> View:
     """Stored once along any axis on which it does not change."""
     full = own = np.asarray(value, float)

@@ -1,7 +1,7 @@
 """The one compiled loop that runs every program, behind nutpie's C interface.
 
-A program is an array of integers. Its head holds the length of the working memory, where the result
-starts in it, and its own length. Then each instruction has
+A program is an array of integers. Its head holds the length of the working memory, the start and
+the length of the result in it, and its own length. Then each instruction has
 
     code, rows, width, step of a, step of b, a is in working memory, b is in working memory
 
@@ -17,7 +17,7 @@ import numpy as np
 from numba import cfunc, njit, types
 from numba.extending import intrinsic
 
-HEAD, FIELDS = 3, 7
+HEAD, FIELDS = 4, 7
 # "masked" is a where b is not 0, "beyond" is the number b places after a, and "fixed" is a with no
 # gradient. The others are the ufuncs of NumPy and SciPy.
 ELEMENTWISE = (
@@ -117,6 +117,12 @@ def _log(x: float, lost: float) -> Any:
 
 
 @_inner  # type: ignore[untyped-decorator]
+def _log1p(x: float) -> Any:
+    whole = 1 + x
+    return _log(whole, (x - (whole - 1)) / whole)
+
+
+@_inner  # type: ignore[untyped-decorator]
 def _rare(op: int, x: float) -> Any:
     if op == PSI:  # by its recurrence up to where the asymptotic series is exact; for x > 0
         below = 0.0
@@ -135,7 +141,6 @@ def _rare(op: int, x: float) -> Any:
         else math.cosh(x) if op == COSH
         else math.tanh(x) if op == TANH
         else math.atan(x) if op == ARCTAN
-        else math.asinh(x) if op == ARCSINH
         else math.erf(x) if op == ERF
         else math.erfc(x) if op == ERFC
         else math.lgamma(x) if op == GAMMALN
@@ -168,7 +173,7 @@ def _row(op: int, n: int, out: Any, a: Any, a_step: int, b: Any, b_step: int) ->
         for j in range(n):
             out[j] += a[j] * b[j]
     elif op == ACCUMULATE and a_step:
-        for j in range(n):
+        for j in range(n if y else 0):  # most weights of a low order are 0
             out[j] += a[j] * y
     elif op == ACCUMULATE:
         for j in range(n):
@@ -205,8 +210,12 @@ def _row(op: int, n: int, out: Any, a: Any, a_step: int, b: Any, b_step: int) ->
             out[j] = _log(a[j], 0.0)
     elif op == LOG1P:
         for j in range(n):
-            whole = 1 + a[j]
-            out[j] = _log(whole, (a[j] - (whole - 1)) / whole)
+            out[j] = _log1p(a[j])
+    elif op == ARCSINH:
+        for j in range(n):
+            size = abs(a[j])
+            excess = size if size > 1e150 else size * size / (1 + math.sqrt(1 + size * size))
+            out[j] = math.copysign(_log1p(size + excess), a[j])
     elif op == SQRT:
         for j in range(n):
             out[j] = math.sqrt(a[j])
@@ -232,8 +241,11 @@ def _row(op: int, n: int, out: Any, a: Any, a_step: int, b: Any, b_step: int) ->
                 out[j] = _rare(op, x)
 
 
-def _density(size: int, z: int, gradient: int, value: int, program: int) -> int:
-    """nutpie takes 1 for a divergence, and −1 for an error."""
+def _run(size: int, z: int, gradient: int, value: int, program: int) -> int:
+    """The first result goes to `value`, and the rest to `gradient`.
+
+    nutpie takes 1 for a divergence, and −1 for an error.
+    """
     words = _ints(program)
     block = _malloc(8 * words[0] + 64)
     if not block:
@@ -242,7 +254,7 @@ def _density(size: int, z: int, gradient: int, value: int, program: int) -> int:
     for j in range(size):
         _floats(memory)[j] = _floats(z)[j]
     at = HEAD
-    while at < words[2]:
+    while at < words[3]:
         op, rows, width = words[at], words[at + 1], words[at + 2]
         a_step, b_step = words[at + 3], words[at + 4]
         a_origin, b_origin = memory * words[at + 5], memory * words[at + 6]
@@ -253,7 +265,7 @@ def _density(size: int, z: int, gradient: int, value: int, program: int) -> int:
             at += 3
     result = _floats(memory + 8 * words[1])
     _floats(value)[0], is_finite = result[0], math.isfinite(result[0])
-    for j in range(size):
+    for j in range(words[2] - 1):
         _floats(gradient)[j] = result[j + 1]
         is_finite &= math.isfinite(result[j + 1])
     _free(block)
@@ -271,8 +283,8 @@ _compiled = cfunc(types.int64(*[types.intp] * 5), cache=True, error_model="numpy
 
 
 @cache
-def density() -> Any:
-    return _compiled(_density)
+def entry() -> Any:
+    return _compiled(_run)
 
 
 @cache

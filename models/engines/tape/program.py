@@ -6,7 +6,7 @@ elements at once. A result's memory is used again after its last reader, and so 
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,9 @@ from bayescurve.models.engines.tape import functions, graph, machine
 from bayescurve.models.engines.tape.gradient import gradient
 from bayescurve.models.engines.tape.graph import ONE, Node, View
 from bayescurve.models.engines.tape.traced import Traced, view_of
+from bayescurve.models.threads import spread
 
+BLOCK = 500  # points for a thread at a time
 LINE = 8  # numbers in a line of the processor's cache
 COMMUTES = ("add", "multiply", "sum")
 
@@ -28,28 +30,38 @@ class Program:
 
     code: Ints
     constants: list[Floats]
+    size: int
+    results: int
 
-    def __call__(self, z: Floats) -> tuple[float, Floats]:
-        """The log density and its gradient."""
-        z, slope, value = np.array(z, float), np.empty(len(z)), np.empty(1)
-        if (
-            machine.density().ctypes(len(z), *(a.ctypes.data for a in (z, slope, value, self.code)))
-            < 0
-        ):
-            raise MemoryError
-        return value.item(), slope
+    def __call__(self, z: Floats) -> Floats:
+        """(n, results) at (n, size) points."""
+        z = np.array(z, float, order="C").reshape(len(z), self.size)
+        found, run = np.empty((len(z), self.results)), machine.entry().ctypes
+        points, rows, code = (array.ctypes.data for array in (z, found, self.code))
+
+        def fill(first: int) -> None:
+            for i in range(first, min(first + BLOCK, len(z))):
+                row = rows + 8 * i * self.results
+                if run(self.size, points + 8 * i * self.size, row + 8, row, code) < 0:
+                    raise MemoryError
+
+        spread(fill, range(0, len(z), BLOCK))
+        return found
 
 
-def record(target: Any, size: int) -> Program:
-    """`target.log_density(z, xp)` and its gradient, for z of this length."""
+def record(function: Callable[[Any, Any], Any], size: int, *, slopes: bool = False) -> Program:
+    """`function(z, xp)` for z of this length; with `slopes`, one number and then its gradient."""
     z = Node("z", (size,))
-    with np.errstate(all="ignore"):  # the sampler judges what is not finite
-        value = view_of(target.log_density(Traced(z.whole), functions))
-        slope = gradient(value, z)
-        both = functions.concatenate([Traced(value).reshape(1), Traced(slope)]).view.node
-    nodes = [node for node in graph.in_order(both) if node is not z]
+    with np.errstate(all="ignore"):  # the caller judges what is not finite
+        value = view_of(function(Traced(z.whole), functions))
+        parts = [value, gradient(value, z)] if slopes else [value]
+        result = functions.concatenate(
+            [Traced(View(node, at.ravel())) for node, at in parts]
+        ).view.node
+    nodes = [node for node in graph.in_order(result) if node is not z]
     constants = [node.value for node in nodes if node.value is not None]
-    return Program(_code(z, [node for node in nodes if node.value is None]), constants)
+    code = _code(z, [node for node in nodes if node.value is None])
+    return Program(code, constants, size, result.size)
 
 
 def _code(z: Node, nodes: list[Node]) -> Ints:
@@ -63,7 +75,7 @@ def _code(z: Node, nodes: list[Node]) -> Ints:
             steps = [(node.op, node.whole, node.args[0], node.args[-1])]
         for op, *operands in steps:
             code += _instruction(op, operands, place)
-    head = [extent, place[nodes[-1]], machine.HEAD + sum(map(len, code))]
+    head = [extent, place[nodes[-1]], nodes[-1].size, machine.HEAD + sum(map(len, code))]
     return np.concatenate([head, *code], dtype=np.int64)
 
 
@@ -95,6 +107,11 @@ def _instruction(op: str, operands: list[View], place: dict[Node, int]) -> list[
     for j, (node, at) in enumerate(operands):
         origin = 8 * place[node] if node.value is None else node.value.ctypes.data
         starts[:, j] = origin + 8 * at[first].ravel()
+    for node, at in operands[1:] if op == "sum" else ():
+        if node.value is not None and not node.value.all():  # rows of zeros add nothing
+            is_used = (node.value != 0)[graph.unrepeated(at)].any(tuple(axes))
+            starts[~np.broadcast_to(is_used, at[first].shape).ravel(), 0] = -1
+    starts = starts[starts[:, 0] >= 0]
     working = [not own.is_constant for own in operands[1:]]
     return [[machine.code(op, steps[0]), len(starts), width, *steps[1:], *working], starts.ravel()]
 
@@ -119,5 +136,5 @@ def _step(at: Ints, axis: int) -> int:
     """Between neighbours along an axis, or −1 if it varies."""
     if graph.is_strided(at) or not at.strides[axis]:
         return at.strides[axis] // at.itemsize
-    gaps = np.diff(at[tuple(slice(None if stride else 1) for stride in at.strides)], axis=axis)
+    gaps = np.diff(graph.unrepeated(at), axis=axis)
     return int(gaps.flat[0]) if gaps.size and (gaps == gaps.flat[0]).all() else -1

@@ -64,7 +64,7 @@ def test_ctrl_c_while_sampling_on_a_terminal(tmp_path):
     os.close(screen)
     os.close(terminal)
     assert process.returncode == 130
-    assert b"Loading PyMC" in shown
+    assert b"first run also compiles" in shown
     assert b"interrupted" in shown
     assert b"Traceback" not in shown
     assert not list(tmp_path.iterdir())

@@ -64,7 +64,7 @@ def test_fast_model_has_the_textbook_models_density(bishop, given):
     target = PrecisionTarget(
         problem.marginal, Windows(np.zeros(1), np.ones(1), np.zeros(1)), 1.0, 0.0
     )
-    fast = record(target, 2)
+    fast = record(target.log_density, 2)
     textbook = remove_value_transforms(bc.textbook_model(x, y, 3, **given), ["w"]).compile_logp(
         mode="FAST_COMPILE"
     )
@@ -74,7 +74,7 @@ def test_fast_model_has_the_textbook_models_density(bishop, given):
         alpha, beta, w = values["alpha"], values["beta"], rng.normal(size=4)
         t = np.log([alpha / beta])
         peak = problem.beta(np.array([0]), t) / problem.units.scale**2
-        total = fast(np.append(t, np.log(beta / peak)))[0]
+        total = fast([np.append(t, np.log(beta / peak))]).item()
         covariance = np.linalg.inv(alpha * np.eye(4) + beta * design.T @ design)
         total += stats.multivariate_normal.logpdf(w, beta * covariance @ design.T @ y, covariance)
         point = {f"{name}_log__": np.log(values[name]) for name in values if name not in given}
