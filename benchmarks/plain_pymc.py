@@ -10,13 +10,13 @@ from bayescurve.models.noise.varying import PROFILE_SD
 from bayescurve.models.noise.x_errors import LOG_POPULATION_SD
 
 
-def sample(model):
+def sample(model, seed=0):
     return pm.sample(
         model=model,
         nuts_sampler="nutpie",
         chains=4,
         cores=2,
-        random_seed=0,
+        random_seed=seed,
         progressbar=False,
         compute_convergence_checks=False,
     )
