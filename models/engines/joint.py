@@ -19,7 +19,7 @@ from bayescurve.models.engines.approximation import (
     without_worst,
 )
 from bayescurve.models.engines.gaussian_fit import GaussianFit
-from bayescurve.models.engines.joint_target import Coordinates, JointTarget
+from bayescurve.models.engines.joint_target import Coordinates, JointTarget, Point
 from bayescurve.models.engines.likelihood import Likelihood
 from bayescurve.models.linear.compress import thin
 from bayescurve.models.model import Model
@@ -60,10 +60,18 @@ class Prepared:
     @cached_property
     def terms(self) -> Callable[[Floats], Floats]:
         """From (n, size) values to their (n, C) log densities under each candidate."""
+        return self._recorded(self.target.terms)
+
+    @cached_property
+    def log_variances(self) -> Callable[[Floats], Floats]:
+        """The same for the log of the noise's common variance."""
+        return self._recorded(self.target.log_variance)
+
+    def _recorded(self, function: Callable[[Point, Any], Any]) -> Callable[[Floats], Floats]:
         from bayescurve.models.engines.tape.program import record
 
-        target = self.target
-        return record(lambda z, xp: target.terms(target.coordinates.place(z, xp), xp), self.size)
+        place = self.target.coordinates.place
+        return record(lambda z, xp: function(place(z, xp), xp), self.size)
 
     def log_ratio(self, z: Floats) -> Floats:
         """(n,) ln p(y, z) − ln N(z), with y in the user's units."""

@@ -59,19 +59,11 @@ def solution(engine: Engine, prepared: Prepared, z: Floats) -> Solution:
 
 def _draws(prepared: Prepared, z: Floats, index: Ints) -> tuple[Components, Floats]:
     """What each z means to the candidate that `index` gives it, and its α."""
-    fit, target, parts = prepared.approximation.fit, prepared.target, []
-    model, problem, likelihood = fit.model, fit.problem, fit.likelihood
-    step = max(1, 100_000 // max(prepared.rows.n, target.directions[0].size // 4))
-    for part in (slice(start, start + step) for start in range(0, len(z), step)):
-        own = target.take(index[part, None])
-        point = own.coordinates.place(z[part])
-        scatter = likelihood.scatter(
-            own.weights(point.u), point.level, likelihood.values(point.theta)
-        )
-        parts.append(
-            (point.u[:, 0], point.log_alpha[:, 0], point.theta, scatter.log_variance[:, 0])
-        )
-    along, log_alpha, theta, log_variance = map(np.concatenate, zip(*parts, strict=True))
+    fit, coordinates = prepared.approximation.fit, prepared.target.coordinates
+    model, problem = fit.model, fit.problem
+    point = coordinates.take(index[:, None]).place(z)
+    along, log_alpha, theta = point.u[:, 0], point.log_alpha[:, 0], point.theta
+    log_variance = prepared.log_variances(z)[np.arange(len(z)), index]
     picked, spectrum = prepared.chosen[index], problem.spectrum
     u = np.zeros((len(z), spectrum.s.shape[1]))
     u[:, spectrum.directions[prepared.chosen].any(axis=(0, 1))] = along

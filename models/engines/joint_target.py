@@ -124,5 +124,10 @@ class JointTarget:
         of_y = self.likelihood.log_density(self.weights(point.u), point.level, point.theta, xp)
         return self.log_prior + of_alpha + of_u + of_y + point.log_jacobian
 
+    def log_variance(self, point: Point, xp: Any = np) -> Any:
+        """(…, C) of the noise."""
+        values = self.likelihood.values(point.theta, xp)
+        return self.likelihood.scatter(self.weights(point.u), point.level, values, xp).log_variance
+
     def log_density(self, z: Any, xp: Any) -> Any:
         return log_sum_exp(self.terms(self.coordinates.place(z, xp), xp), xp)
