@@ -38,10 +38,13 @@ def render(review: Review, assay: Assay | None = None) -> str:
 
 
 def pieces(review: Review, assay: Assay | None = None) -> list[Callable[[], Any]]:
-    """The jobs that make the report's parts, in any order and in any process."""
+    """The jobs that make the report's parts, in any order and in any process.
+
+    The longest, that of the answers, comes last: a second process starts from there.
+    """
     signed, appended = _sections(review)
     assayed = partial(calibration.sections, assay=assay or Assay(review.fitted))
-    makers: tuple[Any, ...] = opening.opening, pooled.sections, assayed, *signed, *appended
+    makers: tuple[Any, ...] = opening.opening, pooled.sections, assayed, *signed, *appended[::-1]
     return [partial(styled()(make), review) for make in makers]
 
 
@@ -51,7 +54,7 @@ def assembled(review: Review, parts: Sequence[Any]) -> str:
     first, of_groups, of_assay, *rest = parts
     title = printable(f"{data.y_name} against {data.axis.name}")
     sections = [*of_groups, *of_assay, *rest[:count]]
-    return page.page(title, signing.subtitle(review, title), first, sections, rest[count:])
+    return page.page(title, signing.subtitle(review, title), first, sections, rest[count:][::-1])
 
 
 def _sections(review: Review) -> tuple[Sequence[Any], Sequence[Any]]:
