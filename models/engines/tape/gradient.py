@@ -49,9 +49,12 @@ def gradient(result: View, z: Node) -> View:
     # For each node: the uses of its elements, and two factors of the result's slope in each.
     owed: dict[Node, list[tuple[View, View, View]]] = defaultdict(list)
     owed[result.node].append((result, ONE, ONE))
-    # The side of a `where` that is not taken may be NaN, and must still add nothing.
-    in_branch: set[Node] = set()
-    for node in reversed(graph.in_order(result.node)):
+    # A slope of 0 must stay 0 whatever it multiplies: on the side of a `where` that is not taken,
+    # which may be NaN, and anywhere if the data make an infinity, as x = 0 does in exp(−b/x).
+    nodes = graph.in_order(result.node)
+    is_finite = all(node.value is None or np.isfinite(node.value).all() for node in nodes)
+    guarded: set[Node] = set() if is_finite else set(nodes)
+    for node in reversed(nodes):
         if node is z or node.value is not None or node not in owed:
             continue
         g = _gathered(owed.pop(node), node)
@@ -65,10 +68,10 @@ def gradient(result: View, z: Node) -> View:
         for arg, rule in zip(node.args, CHAIN[node.op], strict=False):
             if not arg.is_constant:
                 one, other = rule(*values)
-                if node in in_branch:
+                if node in guarded:
                     one, other = apply("masked", one * other, values[0]), 1.0
-                if node in in_branch or node.op == "masked":
-                    in_branch.add(arg.node)
+                if node in guarded or node.op == "masked":
+                    guarded.add(arg.node)
                 owed[arg.node].append((arg, view_of(one), view_of(other)))
     return _gathered(owed[z], z)
 

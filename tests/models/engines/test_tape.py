@@ -71,6 +71,7 @@ def test_each_function_and_its_slope(name):
         lambda z, xp: z[:, None] * xp.take(TABLE, xp.floor(xp.clip(z, 0, 3)).astype("int64"), 0),
         lambda z, xp: (z.reshape(3, 4).sum(axis=0) * z[:4] * z[:4]).sum() + z[:0].sum(),
         lambda z, xp: z[0] * 0 + TABLE,
+        lambda z, xp: xp.exp(-xp.exp(z[0]) * np.array([1.0, np.inf]) / (1 + z[1] ** 2)),
     ],
 )
 def test_array_operations(function):
