@@ -1,8 +1,10 @@
 """What there is to say about a curve that was fitted together with others."""
 
+import numpy as np
+
 from bayescurve.analysis import members
 from bayescurve.analysis.fitted import Fitted
-from bayescurve.analysis.formatting import listed, rough
+from bayescurve.analysis.formatting import group_name, listed, place, rough
 from bayescurve.analysis.pooled import Pooled
 
 MOST_SHOWN = 6  # parameters whose spread is given
@@ -11,7 +13,7 @@ MOST_SHOWN = 6  # parameters whose spread is given
 def role(pooled: Pooled) -> str:
     count, common = len(pooled.labels), listed(pooled.shared)
     if not pooled.is_population:
-        return f"This is one of {count:,} groups that share their noise and {common}."
+        return f"This is one of {count:,} groups that share {common}."
     return {
         "population": f"This is the mean curve of the population of {count:,} groups; a new "
         "reading is one of a new group.",
@@ -25,10 +27,29 @@ def spread(fitted: Fitted) -> str:
     """How far the groups differ."""
     if fitted.pooled is None or not (fitted.pooled.is_population and members.has_members(fitted)):
         return ""
+    if fitted.law is None and fitted.single_input and fitted.pooled.joint is not None:
+        # Coefficients far from x = 0, or on a learned axis, would say little.
+        x = np.linspace(*fitted.x_range, 3)
+        places = (place(fitted.data.axis, at, np.ptp(x)) for at in x)
+        pairs = zip(fitted.pooled.joint.between_at(x), places, strict=True)
+        shown = listed([f"{rough(size)} at {at}" for size, at in pairs])
+        scale = f" on the {fitted.y_scale} scale" if fitted.y_scale else ""
+        return f"Between groups the curve's standard deviation{scale} is {shown}."
     sizes = members.spread(fitted)["estimate"]
     sizes = sizes[sizes > 0]
-    shown = [f"{rough(size)} in {name}" for name, size in sizes.head(MOST_SHOWN).items()]
-    return f"Between groups the standard deviation is {listed(shown, len(sizes))}."
+    each = [f"{rough(size)} in {name}" for name, size in sizes.head(MOST_SHOWN).items()]
+    return f"Between groups the standard deviation is {listed(each, len(sizes))}."
+
+
+def own_noise(fitted: Fitted) -> str:
+    if fitted.pooled is None or fitted.pooled.joint is None:
+        return ""
+    variances, labels = fitted.pooled.joint.own_variances, fitted.pooled.labels
+    if np.ptp(variances) == 0:
+        return ""
+    noisiest, quietest = (group_name(labels[g]) for g in (variances.argmax(), variances.argmin()))
+    ratio = rough(np.sqrt(variances.max() / variances.min()))
+    return f"The groups differ in noise: that of {noisiest} is {ratio} times that of {quietest}."
 
 
 def order(fitted: Fitted) -> str:
