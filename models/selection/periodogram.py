@@ -21,13 +21,15 @@ class Peak(NamedTuple):
 
 def highest_peak(design: Design, x: Floats, residuals: Floats, count: int = 0) -> Peak | None:
     """None if there is no room for cycles. The rows may be runs from `count` rows in all."""
-    rows = min(design.span / np.median(design.steps), max(len(design.levels), count))
+    rows = min(design.span / design.usual_step, max(len(design.levels), count))
     most = min(rows / ROWS_A_CYCLE, MOST_CYCLES)
     if most <= 2 * LEAST_CYCLES or not residuals.any():
         return None
     bins = 2 ** int(np.log2(16 * most))
     binned = np.bincount(((x - design.lower) / design.span * bins).round().astype(int), residuals)
-    power = np.abs(np.fft.rfft(binned, 4 * bins)) ** 2 / (residuals @ residuals)
+    # Single precision is ample to find a peak, and on millions of bins several times as quick.
+    unit = (binned / np.linalg.norm(residuals)).astype(np.float32)
+    power = np.abs(np.fft.rfft(unit, 4 * bins)[: int(4 * most) + 1]) ** 2
     cycles = np.arange(len(power)) / 4
-    power[(cycles < LEAST_CYCLES) | (cycles > most)] = 0
+    power[cycles < LEAST_CYCLES] = 0
     return Peak(float(cycles[power.argmax()]), float(power.max()), float(most))

@@ -46,10 +46,13 @@ class Proposal(NamedTuple):
         size = self.centre.shape[-1]
         cube = even_points(count, size + 1, rng)
         t = special.ndtri(cube[:, 1:]) * np.sqrt(DOF / special.chdtri(DOF, cube[:, :1]))
-        ends = np.cumsum(self.share, axis=1)[:, None, :-1]
-        own = ((np.arange(count)[:, None] + 0.5) / count > ends).sum(axis=-1)
-        every = self.centre[:, :, None] + t @ self.root.mT
-        return np.asarray(every[np.arange(len(own))[:, None], own, np.arange(count)])
+        ends = np.cumsum(self.share, axis=1)[:, :-1]
+        # Each component takes a run of the draws.
+        bounds = np.clip(np.floor(ends * count + 0.5), 0, count).astype(np.intp)
+        runs = np.diff(bounds, prepend=0, append=count).ravel()
+        centre, root = (own.reshape(len(runs), *own.shape[2:]).repeat(runs, 0) for own in self[1:])
+        steps = np.einsum("gsij,sj->gsi", root.reshape(len(ends), count, size, size), t)
+        return np.asarray(centre.reshape(steps.shape) + steps)
 
     def log_terms(self, points: Floats) -> Floats:
         """(G, J, S) the density of each component at (G, S, D) points, times its share."""
