@@ -151,17 +151,16 @@ def command():
     with tempfile.TemporaryDirectory() as folder:
 
         def seconds(caches, *arguments):
-            places = {
-                name: f"{folder}/{caches}/{name}" for name in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")
-            }
-            places["PYTENSOR_FLAGS"] = f"base_compiledir={folder}/{caches}/pytensor"
+            places = {name: f"{caches}/{name}" for name in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")}
+            places["PYTENSOR_FLAGS"] = f"base_compiledir={caches}/pytensor"
             how = {"cwd": folder, "env": os.environ | places, "capture_output": True}
             line = [sys.executable, *arguments, "table.csv"]
             return timed(lambda: subprocess.run(line, check=True, **how), 1, warm=False)[0]
 
         for name, readings in tables.items():
             pd.DataFrame({"x": x, "y": readings}).to_csv(Path(folder, "table.csv"), index=False)
-            both = (name, "-m", "bayescurve", "fit"), (f"peer, {name}", "-c", BAMBI)
+            ours, theirs = tempfile.mkdtemp(dir=folder), tempfile.mkdtemp(dir=folder)
+            both = (ours, "-m", "bayescurve", "fit"), (theirs, "-c", BAMBI)
             first, *later = ([seconds(*one) for one in both] for _ in range(4))
             warm, work = np.median(later, axis=0), f"`bayescurve fit`, 50 rows, {name}"
             show(work, "Bambi script", *warm, "s", 2)
