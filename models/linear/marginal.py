@@ -69,7 +69,7 @@ class Marginal:
         """ln p(y, t, ln β, candidate), and that ln β; `t` broadcasts against (C,).
 
         If both precisions are learned, ln β lies `beyond_peak` from its likeliest value given t.
-        `xp` is `numpy` or `pytensor.tensor`, so that both engines integrate this one formula.
+        `xp` is `numpy` or `tape.functions`, so that both engines integrate this one formula.
         """
         inflation = 1 + self.s2 * (1 / xp.exp(t))[..., None]
         sums = (self.z2 / inflation).sum(axis=-1), xp.log(inflation).sum(axis=-1)

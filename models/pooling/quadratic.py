@@ -2,7 +2,7 @@
 
 The unknowns are steps from an estimate: Δ in μ, and u_g in the varying coordinates of group g.
 Given Δ the groups are independent, so each is eliminated by a small Cholesky factor of its own.
-`xp` is `numpy` or `pytensor.tensor`.
+`xp` is `numpy` or `tape.functions`.
 """
 
 from dataclasses import dataclass
