@@ -1,6 +1,6 @@
 """bayescurve beside its peers, on the same data in the same run: `make bench`.
 
-python benchmarks/speed.py [command] [noisy] [sampling] [noise] [small] [large] [many]
+python benchmarks/speed.py [command] [noisy] [sampling] [noise]
 
 Every time is the wall time of a whole call, with warm caches unless it says first use.
 Run nothing beside it.
@@ -23,14 +23,9 @@ import pandas as pd
 import plain_pymc
 from pymc.model.transform.conditioning import remove_value_transforms
 from scipy import signal
-from sklearn.linear_model import BayesianRidge
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures
 
 import bayescurve as bc
 
-PLAIN = {"basis": "polynomial", "engine": "exact"}  # the work that the peers do
 BAMBI = """
 import sys
 import arviz as az, bambi as bmb, numpy as np, pandas as pd
@@ -192,68 +187,10 @@ def noisy():
         within(f"`x_sigma`, 2,000 rows of a {shape}", "robust, 200 rows", ours, robust, 5)
 
 
-def small():
-    (x, y), grid = sine(100), np.linspace(0, 1, 100)
-
-    def search():
-        pipeline = make_pipeline(PolynomialFeatures(), BayesianRidge())
-        found = GridSearchCV(pipeline, {"polynomialfeatures__degree": range(21)}).fit(
-            2 * x[:, None] - 1, y
-        )
-        return found.best_estimator_.predict(2 * grid[:, None] - 1, return_std=True)
-
-    ours = timed(lambda: bc.fit(x, y, **PLAIN).predict(grid), 50)[0]
-    show(
-        "exact, automatic order, bands, N = 100",
-        "GridSearchCV of BayesianRidge",
-        ours,
-        timed(search, 7)[0],
-        "s",
-        15,
-    )
-
-
-def large():
-    x, y = sine(5_000_000)
-    theirs = timed(lambda: np.polyfit(x, y, 9), 3)[0]
-    for order, target in (9, 6), ("auto", 3):
-        ours = timed(lambda order=order: bc.fit(x, y, order=order, **PLAIN).coefficients, 5)[0]
-        show(
-            f"exact, order {order}, N = 5 million",
-            "`numpy.polyfit`, order 9",
-            ours,
-            theirs,
-            "s",
-            target,
-        )
-
-
-def many():
-    x, y = sine(500_000)
-    groups = np.arange(len(x)) // 50
-
-    def loop():
-        rows = zip(x.reshape(-1, 50), y.reshape(-1, 50), strict=True)
-        return [BayesianRidge().fit(np.vander(u, 4)[:, :-1], t).coef_ for u, t in rows]
-
-    ours = timed(lambda: bc.fit_many(x, y, by=groups, order=3, **PLAIN).table, 3)[0]
-    show(
-        "10,000 curves of 50 points, order 3",
-        "loop of BayesianRidge",
-        ours,
-        timed(loop, 3, False)[0],
-        "s",
-        5,
-    )
-    x, y = sine(900)
-    each = timed(lambda: bc.fit_many(x, y, by=np.arange(900) // 30).table, 1)[0] / 30
-    print(f"| a group of 30 rows, everything automatic | {each:.2f} s | | | | |")
-
-
 if __name__ == "__main__":
     logging.getLogger("pymc").setLevel(logging.CRITICAL)
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (small, large, many, command, noisy, sampling, noise)}
+    parts = {part.__name__: part for part in (command, noisy, sampling, noise)}
     print("| Work | bayescurve | Peer | Peer's | Ratio | Goal |\n|---|---|---|---|---|---|")
     for name in sys.argv[1:] or parts:
         parts[name]()

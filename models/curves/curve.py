@@ -229,7 +229,7 @@ class Curve(Kind, ABC):
 
     @abstractmethod
     def expression(self, u: Any, xp: Any) -> list[Any]:
-        """The K columns at u, where `xp` is `numpy` or `pytensor.tensor`."""
+        """The K columns at u, where `xp` is `numpy` or a module like it."""
 
     @abstractmethod
     def scaled_slopes(self, u: Floats) -> Floats:

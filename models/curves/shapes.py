@@ -9,7 +9,7 @@ from bayescurve.models.arrays import Floats
 
 
 class Shape(NamedTuple):
-    """`value` takes v and `numpy` or `pytensor.tensor`; `slope` is its derivative."""
+    """`value` takes v and `numpy` or a module like it; `slope` is its derivative."""
 
     value: Callable[[Any, Any], Any]
     slope: Callable[[Floats], Floats]

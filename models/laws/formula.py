@@ -125,7 +125,7 @@ def derivative(node: Node, by: str) -> Node:
 
 
 def evaluate(nodes: tuple[Node, ...], values: Mapping[str, Any], xp: Any = np) -> list[Any]:
-    """Each node's value, where `xp` is `numpy` or `pytensor.tensor`."""
+    """Each node's value, where `xp` is `numpy` or a module like it."""
     steps, results = _steps(nodes)
     found: list[Any] = []
     for node, places in steps:

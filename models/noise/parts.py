@@ -7,7 +7,7 @@
 `Correlation` gives ρ in order of x, and `Tails` is the distribution of the innovations.
 
 Rows run along the last axis of every array. `v` is x after any transform, and `xp` is `numpy` or
-`pytensor.tensor`.
+a module like it.
 """
 
 from abc import ABC, abstractmethod

@@ -10,6 +10,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from bayescurve.models.arrays import Floats
 from bayescurve.models.pooling.posterior import Joint
 from bayescurve.models.pooling.settling import GroupedRows
 from bayescurve.models.pymc import priors
@@ -27,10 +28,8 @@ def build(joint: Joint, data: GroupedRows, guide: Guide) -> Any:
         mean = pm.Normal("mean", 0.0, layout.mean_sd, dims="term", transform=about)
         model.set_initval(mean, joint.mean[-1])
         root = np.linalg.inv(joint.spread[-1]).T
+        root = _wishart_root(joint, root) if layout.pooled else root
         precision = root @ root.T
-        if layout.pooled:
-            scale = np.linalg.cholesky(np.linalg.inv(joint.scale))
-            precision = pm.Wishart("precision", layout.dof, scale_chol=scale, initval=precision)
         own = pm.MvNormal(
             "groups",
             mean[:m],
@@ -49,3 +48,16 @@ def build(joint: Joint, data: GroupedRows, guide: Guide) -> Any:
             variance = variance / factors[data.group]
         readings(noise, rows, priors.double(v), heights, variance, 0.0, values, along)
     return model
+
+
+def _wishart_root(joint: Joint, start: Floats) -> Any:
+    """By Bartlett's decomposition, since `pm.Wishart` takes only whole degrees of freedom."""
+    scale, m = np.linalg.cholesky(np.linalg.inv(joint.scale)), joint.layout.varying
+    first, below = np.linalg.solve(scale, start), np.tril_indices(m, -1)
+    dof = joint.layout.dof - np.arange(m)
+    squares = pm.ChiSquared("bartlett_diagonal", dof, dims="varying", initval=np.diag(first) ** 2)
+    factor = pt.diag(pt.sqrt(squares))
+    if m > 1:
+        normals = pm.Normal("bartlett_below", shape=len(below[0]), initval=first[below])
+        factor = factor[below].set(normals)
+    return scale @ factor

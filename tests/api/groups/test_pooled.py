@@ -295,13 +295,19 @@ def test_plain_pymc_gives_the_same_posterior(y, options):
         plain = pm.sample(1500, random_seed=0, progressbar=False, chains=4).posterior
     layout = fits.population._fitted.pooled.joint.layout
     mean = layout.components(plain["mean"].values.reshape(6000, -1), np.ones(6000), {})
+    average = (1 / plain["group_precision"]).mean("group") if "group_precision" in plain else 1
     for ours, theirs in [
         (curve_draws(fits.population, X[::3]), mean.curve(X[::3]).loc.T.reshape(4, 1500, -1)),
         (curve_draws(fits[0], X), plain["mu"].values[..., :10]),
-        (fits.population.idata.posterior["beta"], plain["beta"]),
+        (fits.population.idata.posterior["beta"], plain["beta"] / average),
     ]:
         assert_same_posterior(ours, theirs, "mean")
         assert_same_posterior(ours, theirs, "sd")
+
+
+def test_the_pymc_model_starts_where_its_density_is_finite(pooled):
+    density = pooled.model.compile_logp(mode="FAST_COMPILE")
+    assert np.isfinite(density(pooled.model.initial_point()))
 
 
 def test_every_curve_survives_save_and_load(pooled, tmp_path):
