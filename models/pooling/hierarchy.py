@@ -25,6 +25,7 @@ from bayescurve.models.posterior.components import Components
 
 SPARE_DOF = 0.1  # ν − (m − 1), which makes the prior proper
 HELD = 1e6  # a precision, or degrees of freedom, by which a prior holds its value
+WIDEST = 100.0  # the log of a factor
 STEP = 1e-6  # of the differences that give the slopes of a law
 
 
@@ -91,7 +92,10 @@ class Layout:
         if self.knees is not None:
             weights = numbers[..., len(self.offset) - len(self.knees) :]
             terms = terms_at(self.model.curve, self.referred, numbers)
-            weights[:] = self.knees * np.sinh(weights / self.knees) / terms
+            # Among few groups, the widest draws of a new one would overflow.
+            bent = np.clip(weights / self.knees, -WIDEST, WIDEST)
+            terms = np.copysign(np.maximum(np.abs(terms), np.exp(-2 * WIDEST)), terms)
+            weights[:] = self.knees * np.sinh(bent) / terms
         return numbers
 
     def coordinates(self, numbers: Floats) -> Floats:

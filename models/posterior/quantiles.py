@@ -88,6 +88,7 @@ def _search(
                     gap = q - loc[i, s]
                     inverse = 1 / (scale[i, s] + abs(gap))
                     r = scale[i, s] * inverse
+                    r = r if r >= 0 else 0.0  # a NaN would index outside the table
                     cell = np.uint32(r * CELLS)
                     f = r * CELLS - cell
                     k = np.uint32(kind[s])

@@ -274,3 +274,10 @@ def test_a_new_sigma_replaces_the_learned_noise():
         lambda f: special.ndtr((row.obs_upper - f) / 0.2)
     )
     assert below == pytest.approx(0.975, abs=1e-4)
+
+
+@pytest.mark.parametrize("wild", [np.nan, np.inf])
+def test_a_quantity_that_is_not_finite_leaves_the_quantiles_of_others_alone(wild):
+    loc, scale = np.array([[0, wild, 1.0], [0.0, 1.0, 2.0]]), np.array([[1, wild, 1.0], [1.0] * 3])
+    found = Mixture(np.full(3, 1 / 3), loc, scale).quantiles(np.array([0.5]))
+    assert found[1] == pytest.approx(1.0)
