@@ -3,8 +3,10 @@
 For each calibration the true rates follow from the true curve and noise: the share of blanks that
 read beyond its decision limit, and of samples at its detection limit that do not.
 
-    python benchmarks/limits.py
+    python benchmarks/limits.py [ENGINE]
 """
+
+import sys
 
 import numpy as np
 from scipy import special
@@ -53,14 +55,14 @@ CASES = {
 }
 
 
-def rates(case, count):
+def rates(case, count, engine="fast"):
     """(count, 3) the rates of false positives and of false negatives, and the detection limit."""
     levels, curve, noise, keywords = CASES[case]
     x, rng, found = np.repeat(levels, 3), np.random.default_rng(0), []
     sign = np.sign(curve(1.0) - curve(0.0))
     for _ in range(count):
         y = rng.normal(curve(x), noise(curve(x)))
-        limits = bc.fit(x, y, engine="fast", **keywords).limits()
+        limits = bc.fit(x, y, engine=engine, **keywords).limits()
         critical, detection = limits.loc["decision", "y"], limits.loc["detection", "x"]
         heights = curve(np.array([0.0, detection]))
         blank, sample = sign * (heights - critical) / noise(heights)
@@ -72,8 +74,8 @@ if __name__ == "__main__":
     print("| Case | Calibrations | False positives | False negatives | Detection limit |")
     print("|---|---|---|---|---|")
     for case, (*_, keywords) in CASES.items():
-        count = 600 if "noise" in keywords else 200  # choosing the noise takes a second a fit
-        found = rates(case, count)
+        count = 600 if "noise" in keywords else 200  # choosing the noise takes longer
+        found = rates(case, count, *sys.argv[1:])
         mean, error = 100 * found.mean(axis=0), 100 * found.std(axis=0) / np.sqrt(count)
         cells = " | ".join(f"{mean[j]:.1f} ± {error[j]:.1f}%" for j in (0, 1))
         print(f"| {case} | {count:,} | {cells} | {np.median(found[:, 2]):.3g} |", flush=True)
