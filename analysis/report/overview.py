@@ -13,9 +13,10 @@ from bayescurve.analysis.plots import groups
 from bayescurve.analysis.plots.groups import Reviews
 from bayescurve.analysis.plots.overlay import MOST_FITS
 from bayescurve.analysis.plots.style import new_figure, styled
-from bayescurve.analysis.report import cells, comparison, page, record
+from bayescurve.analysis.report import cells, comparison, page, pooled, record
 from bayescurve.analysis.report.cells import said, when
 from bayescurve.analysis.report.page import Block, Facts, Gallery, Heading, Section, Table, Text
+from bayescurve.analysis.review import Review
 from bayescurve.analysis.text.comparison import Compared
 from bayescurve.analysis.text.overview import LEAST_COMPANY, Overview
 from bayescurve.models.curves.law import Law
@@ -26,7 +27,7 @@ CURVES = 8  # of each kind
 TOGETHER = (6.0, 4.2)  # inches
 
 
-def render(overview: Overview, review_of: Reviews) -> str:
+def render(overview: Overview, review_of: Reviews, population: Review | None) -> str:
     """The whole overview. It runs no script and refers to nothing outside itself."""
     unusual, doubtful, failed = (
         len(overview.unusual),
@@ -48,6 +49,7 @@ def render(overview: Overview, review_of: Reviews) -> str:
     with styled():
         sections = [
             *([_together(overview, review_of)] if 1 < count <= MOST_FITS else []),
+            *(_population(population) if population else []),
             *([_compared(overview, review_of)] if count == 2 else []),
             _curves(overview, review_of),
             *([_failures(overview)] if failed else []),
@@ -70,6 +72,16 @@ def _together(overview: Overview, review_of: Reviews) -> Section:
 
     guide = "With 95% probability, a group's true curve lies in the band of its colour."
     return Section("together", "All groups", guide, cells.or_why_not(picture))
+
+
+def _population(review: Review) -> list[Section]:
+    alt = "The population's mean curve, with its band and that of a new group's reading"
+    picture = cells.or_why_not(lambda: [page.embed(groups.curve(review), alt)])
+    guide = (
+        "With 95% probability the mean curve lies in the dark band, and a reading of a new group "
+        "will fall in the light one."
+    )
+    return [Section("population", "The population", guide, picture), *pooled.sections(review)]
 
 
 def _compared(overview: Overview, review_of: Reviews) -> Section:

@@ -264,7 +264,7 @@ def sampling(review: Review) -> str:
         )
         return f"{first}: no MCMC, so no R-hat, ESS or divergences.{also}"
     attempts = review.fitted.solution.draws.attempts
-    again = f" It took {attempts} runs, each longer and finer." if attempts > 1 else ""
+    again = f" It took {attempts} runs, each with finer steps." if attempts > 1 else ""
     sampled, exact = division_of_labour(review.fitted.model)
     if is_pooled:
         sampled, exact = ["every group's curve", "what they have in common", "the noise"], []

@@ -290,7 +290,8 @@ class Fits(Mapping[Hashable, Fit]):
     def _page(self, overview: Overview) -> str:
         from bayescurve.analysis.report.overview import render
 
-        return render(overview, lambda label: self[label]._review)
+        population = self.population._review if overview.options.get("pool") else None
+        return render(overview, lambda label: self[label]._review, population)
 
     def _overview(self, notes: tuple[str, ...] = ()) -> Overview:
         plan, asked = self._plan, self._plan.job.request

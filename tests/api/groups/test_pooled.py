@@ -310,6 +310,14 @@ def test_the_pymc_model_starts_where_its_density_is_finite(pooled):
     assert np.isfinite(density(pooled.model.initial_point()))
 
 
+def test_the_overview_shows_the_population(tmp_path):
+    bc.fit_many(X, lines(3), engine="fast", draws=50, **LINES).report(tmp_path / "all.html")
+    page = (tmp_path / "all.html").read_text("utf-8")
+    assert "The population" in page
+    assert "Standard deviation between the groups" in page
+    assert "rows alone" not in page
+
+
 def test_every_curve_survives_save_and_load(pooled, tmp_path):
     for fit in pooled.population, pooled.new_group, pooled[3]:
         fit.save(tmp_path / "fit.nc")
