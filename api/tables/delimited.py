@@ -51,15 +51,13 @@ def _encoding(raw: bytes, notes: list[str]) -> str:
     # Instruments pad with NUL and Ctrl-Z, for which chardet would call a short file binary.
     # Digits are the same in all these encodings, and would only take its time.
     raw = raw.translate(bytes.maketrans(bytes(range(32)), b" " * 32), b"0123456789")
-    if raw.isascii():
-        return "utf-8"  # for the blocks that were not seen
     limits: Any = {"include_encodings": _ENCODINGS, "no_match_encoding": None}
     found = chardet.detect(raw, max_bytes=len(raw) + 1, **limits)["encoding"]
     if found is None:
         raise InputError(_NOT_TEXT)
     if found == "Windows-1252":
         notes.append("The text was read as Windows-1252; --encoding names another.")
-    return found
+    return "utf-8" if found == "ascii" else found  # for the blocks that were not seen
 
 
 def _blocks(text: IO[str], request: Request, notes: list[str]) -> Iterator[Cells]:
