@@ -2,14 +2,12 @@
 
 import sys
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-import numpy as np
 import pandas as pd
 
 from bayescurve.inputs.columns import refuse
@@ -17,14 +15,13 @@ from bayescurve.models.errors import InputError
 from bayescurve.tables.cells import DATE, MISSING, SAMPLE, UNREADABLE, Cells, matches
 from bayescurve.tables.choice import Pick, choose, title
 from bayescurve.tables.delimited import read_text
+from bayescurve.tables.formats import Converter
 from bayescurve.tables.layout import find_layout
-from bayescurve.tables.numbers import Numbers
 from bayescurve.tables.parquet import open_parquet, read_parquet
 from bayescurve.tables.request import Request
 from bayescurve.tables.rows import Rows
 from bayescurve.tables.sheets import read_sheet
 from bayescurve.tables.source import Source, open_source
-from bayescurve.tables.times import time_reader
 from bayescurve.tables.write import unguard
 
 LARGE_TEXT = 32 * 10**6  # bytes
@@ -101,7 +98,7 @@ def _tables(source: Source, request: Request, *, whole: bool) -> Generator[tuple
     titles = {pick: title(pick, names) for pick in choice.picks + choice.labels}
     x, labels = (tuple(map(titles.__getitem__, picks)) for picks in (choice.x, choice.labels))
     y, extra = titles.get(choice.y or ()), {k: titles[pick] for k, pick in choice.extra.items()}
-    converters = {p: _Converter(sample, request, p[0], p in choice.x, notes) for p in choice.picks}
+    converters = {p: Converter(sample, request, p[0], p in choice.x, notes) for p in choice.picks}
     empty = [titles[pick] for pick in choice.picks]
     for columns, done in blocks:
         values = {}
@@ -136,41 +133,6 @@ def _cells(
             yield from [(empty.then(ready), False)] if ready else ()
             ready, held = held, []
     yield empty.then(ready + held), True
-
-
-@dataclass(eq=False)
-class _Converter:
-    """Turns column `j` into floats, dates or durations, block after block, as its top suggests."""
-
-    table: Cells  # its top
-    request: Request
-    j: int
-    is_x: bool
-    notes: list[str]
-    read: Callable[[pd.Series], pd.Series] | None = None  # fixed by the first block with a value
-
-    def __call__(self, column: pd.Series) -> pd.Series:
-        codes = self.request.missing
-        if column.dtype.kind not in "iufmM":
-            column = self._from_text(column.mask(column.isin(codes)) if codes else column)
-        if column.dtype.kind in "mM":
-            return column
-        for code in codes:
-            with suppress(ValueError):  # a number, which is compared in the column's own precision
-                column = column.mask(column == float(code.replace("−", "-").replace(",", ".")))
-        return column.astype(np.float64)
-
-    def _from_text(self, column: pd.Series) -> pd.Series:
-        if self.read is None:
-            top = column[~matches(column, MISSING)].head(SAMPLE)
-            if top.empty:
-                return pd.Series(np.nan, column.index)
-            self.read = time_reader(top, column, self.request.dates, self.is_x, self.notes)
-            self.read = self.read or Numbers(top, self.table, self.request.mark, self.notes)
-        if isinstance(self.read, Numbers) and self.table.stored is not None:
-            stored = pd.Series(self.table.stored[column.index - 1, self.j], column.index)
-            return self.read(column.mask(stored.notna())).fillna(stored.where(column.notna()))
-        return self.read(column)
 
 
 def _joined(pick: Pick, columns: Callable[[int], pd.Series]) -> pd.Series:
