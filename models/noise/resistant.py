@@ -43,3 +43,10 @@ def _local_medians(values: Floats) -> tuple[Floats, Ints]:
         last = blocks.shape[1] - 1
         medians.append((blocks[:, last // 2] + blocks[:, (last + 1) // 2]) / 2)
     return np.concatenate(medians), length + (np.arange(count) < longer)
+
+
+def widened(y: Floats, sd: Floats, by_x: Ints, limit: float) -> Floats:
+    """`sd`, made large for each row whose `apartness` in the order `by_x` is beyond the limit."""
+    distance = np.empty(len(y))
+    distance[by_x] = apartness(y[by_x], sd[by_x])
+    return np.asarray(sd * np.where(distance > limit, limit * distance, 1.0))

@@ -15,7 +15,7 @@ from bayescurve.models.laws.priors import standardised
 from bayescurve.models.model import Model
 from bayescurve.models.noise.noise import Noise
 from bayescurve.models.noise.parts import along_x
-from bayescurve.models.noise.resistant import apartness
+from bayescurve.models.noise.resistant import widened
 from bayescurve.models.optima.optimum import Asked, locate
 from bayescurve.models.optima.profile import BREADTH
 from bayescurve.models.optima.search import BRIEF
@@ -62,10 +62,7 @@ class OfLaw:
         rows = self.data.rows
         if not self.model.noise.tails.heavy:
             return self.data
-        distance = np.zeros(rows.n)
-        by_x = along_x(rows.x, self.data.group.astype(float))
-        distance[by_x] = apartness(rows.y[by_x], rows.sd[by_x])
-        sigma = rows.sd * np.where(distance > APART, APART * distance, 1.0)
+        sigma = widened(rows.y, rows.sd, along_x(rows.x, self.data.group.astype(float)), APART)
         return replace(self.data, rows=replace(rows, sigma=sigma))
 
     @cached_property

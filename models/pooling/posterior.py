@@ -1,6 +1,6 @@
 """From the estimate of a hierarchy to draws of every curve in it."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from typing import Any
 
@@ -57,13 +57,15 @@ class Joint:
 
     def of_group(self, g: int) -> Components:
         p = np.hstack([self.varying[g], self.mean[:, self.layout.varying :]])
-        factor = self.own_variances[:, g if self.own_dof else 0]
-        return replace(self.curves(p), variance=self.variance * factor)
+        return self._with_noise(p, self.own_variances[:, g if self.own_dof else 0])
 
     def curves(self, p: Floats) -> Components:
         """With the noise of the average group."""
+        return self._with_noise(p, self.own_variances.mean(axis=1))
+
+    def _with_noise(self, p: Floats, factor: Floats) -> Components:
         values = values_at(self.layout.model.noise.parameters(), self.noise)
-        return self.layout.components(p, self.variance * self.own_variances.mean(axis=1), values)
+        return self.layout.components(p, self.variance * factor, values)
 
     def named(self, p: Floats) -> dict[str, Floats]:
         """(S + 1,) of each parameter of those curves."""

@@ -82,7 +82,7 @@ class Hierarchical:
             estimate.heights,
             likelihood,
             estimate.quadratic,
-            group=1.0 * estimate.data.group,
+            group=estimate.data.group,
             scale=estimate.scale,
             powers=powers,
             root=np.linalg.cholesky(np.linalg.inv(squares)),
@@ -103,8 +103,8 @@ class Hierarchical:
         return int(self.lower.shape[1] + of_noise + of_curves)
 
     def place(self, z: Any, xp: Any = np) -> Point:
-        quadratic, leading = self.quadratic, tuple(z.shape[j] for j in range(z.ndim - 1))
-        (count, m), first = (quadratic.pull.shape[j] for j in (0, 1)), self.lower.shape[1]
+        quadratic, leading = self.quadratic, z.shape[:-1]
+        (count, m), first = quadratic.pull.shape, self.lower.shape[1]
         second = first + self.noise.shape[0]
         third, eye = second + quadratic.mean.shape[0], xp.eye(m)
 
@@ -132,7 +132,7 @@ class Hierarchical:
         squares = (times(root.mT[..., None, :, :], apart) ** 2).sum(axis=(-2, -1))
         squares += (product(self.scale, root) * root).sum(axis=(-2, -1))
         squares += (self.quadratic.mean_precision * mean**2).sum(axis=-1)
-        group, likelihood = self.group.astype("int64"), self.likelihood
+        group, likelihood = self.group, self.likelihood
         if self.own_noise is not None:
             likelihood = replace(likelihood, stated=likelihood.stated * ratios[..., None, group])
         heights = self.heights.at(p[..., group, :], xp)[..., None, :]

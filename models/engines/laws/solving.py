@@ -25,7 +25,7 @@ from bayescurve.models.laws.priors import with_drift
 from bayescurve.models.model import Model
 from bayescurve.models.noise.noise import Noise
 from bayescurve.models.noise.parts import along_x
-from bayescurve.models.noise.resistant import apartness
+from bayescurve.models.noise.resistant import widened
 from bayescurve.models.optima import mirrors
 from bayescurve.models.optima.descent import Descent
 from bayescurve.models.optima.mirrors import Swap
@@ -169,9 +169,7 @@ def _first_sigma(noise: Noise, rows: Rows) -> Floats | None:
     values = values_at(noise.parameters(), np.zeros(total_size(noise.parameters())))
     sd = np.array(np.broadcast_to(noise.factor(rows.x, rows.sd, rows.y, values), rows.n))
     if noise.tails.heavy and rows.x.ndim == 1:
-        by_x = along_x(rows.x, rows.y)
-        distance = apartness(rows.y[by_x], sd[by_x])
-        sd[by_x] *= np.where(distance > APART, APART * distance, 1.0)
+        return widened(rows.y, sd, along_x(rows.x, rows.y), APART)
     return sd
 
 
