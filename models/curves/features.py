@@ -23,11 +23,12 @@ from bayescurve.models.curves.shapes import SHAPES, shortened
 TOP_ORDER = 14
 TREND, TREND_DECAY = 3, 0.3
 # The shapes of the prior. Beside the feature itself, they give the size of the trend and of the
-# first correction, the factor by which each further correction is smaller, and the order.
+# first correction, the power of j by which the j-th is smaller, and the order. Real shapes are less
+# smooth than a geometric decay would have them, and its bands would be too narrow.
 PRIORS = [
     (trend, *corrections)
     for trend in (0.15, 0.6)
-    for corrections in ((0.1, 0.7, 4), (0.3, 0.75, 8), (0.6, 0.85, TOP_ORDER))
+    for corrections in ((0.12, 1.25, 8), (0.3, 1.0, TOP_ORDER), (0.6, 0.6, TOP_ORDER))
 ]
 REACH = 8.0  # in v: beyond it, no correction is left
 
@@ -129,10 +130,10 @@ class Features(Curve):
 
 @cache
 def _prior_roots(order: int, count: int) -> Floats:
-    trend, step = TREND_DECAY ** np.arange(TREND), np.repeat(np.arange(order) - 1, count)
+    trend, j = TREND_DECAY ** np.arange(TREND), np.repeat(np.arange(order), count)
     sds = [
-        np.append(size * trend, 2 * np.where(step < 0, 1.0, first * decay**step))
-        for size, first, decay, _ in PRIORS
+        np.append(size * trend, 2 * np.where(j == 0, 1.0, first * np.maximum(j, 1) ** -power))
+        for size, first, power, _ in PRIORS
     ]
     return np.array([np.diag(sd) for sd in sds])
 

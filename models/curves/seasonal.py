@@ -14,7 +14,8 @@ from bayescurve.models.curves.polynomial import Polynomial
 from bayescurve.models.curves.shapes import shortened
 
 TREND_SIZES = (0.3, 5.0)  # beside the first harmonic
-TREND_DECAY, HARMONIC_DECAYS = 0.5, (0.7, 0.25)
+TREND_DECAY = 0.5
+HARMONIC_POWERS = (0.7, 2.0)  # the j-th harmonic is smaller by such a power of j
 REACH = 3.0  # in u: how far beyond the data single cycles are told apart
 
 
@@ -80,10 +81,10 @@ class Seasonal(Curve):
 
 @cache
 def _prior_roots(order: int, degree: int) -> Floats:
-    trend, harmonic = TREND_DECAY ** np.arange(degree), np.repeat(np.arange(order), 2)
+    trend, harmonic = TREND_DECAY ** np.arange(degree), np.repeat(np.arange(order) + 1, 2)
     sds = [
-        np.append(size * trend, decay**harmonic) / np.hypot(size, 1)
+        np.append(size * trend, harmonic**-power) / np.hypot(size, 1)
         for size in (TREND_SIZES if degree else (1.0,))
-        for decay in HARMONIC_DECAYS
+        for power in HARMONIC_POWERS
     ]
     return np.array([np.diag(sd) for sd in sds])
