@@ -18,13 +18,15 @@ from bayescurve.models.curves.features import Features
 from bayescurve.models.curves.seasonal import Seasonal
 from bayescurve.models.curves.spline import Spline
 from bayescurve.models.curves.warped import JUMP, TOP_ORDER, Warped
-from bayescurve.models.selection.design import Design
+from bayescurve.models.selection.design import RIPPLES, Design
 from bayescurve.models.selection.odds import CURVES, SPACING_POWER
 from bayescurve.models.selection.periodogram import LEAST_CYCLES, highest_peak
 from bayescurve.models.selection.pursuit import Pursuit
 
 END_BENDS = "asinh", "atan", "tanh"
-RIPPLES = 0.04, 0.24  # the widths of a stretch that ripples, as shares of the range
+# The corrections that a stretch can have, at a width between so many steps in x. More would swing
+# unseen between the rows.
+RIPPLE_ORDERS = {5: (0.7, 2.0), features.TOP_ORDER: (2.0, np.inf)}
 TRENDS = (0, 1, 3, 8)
 MOST_HARMONICS = 8
 JUMP_SIDE = 3  # fewer rows beyond a jump are outliers
@@ -87,11 +89,10 @@ def _stretched(design: Design) -> Iterator[Family]:
     def inside(p: Any, q: Any) -> Curve:
         return _warped(design, "asinh", design.inside(p, q))
 
-    def ripples(p: Any, q: Any) -> Curve:
+    def ripples(order: int, steps: tuple[float, float], p: Any, q: Any) -> Curve:
         """A broad peak, which matters for its corrections more than for its plain shape."""
-        w = design.span * RIPPLES[0] * (RIPPLES[1] / RIPPLES[0]) ** q
-        broad = ("peak", design.quantile(p), w)
-        return Features(design.lower, design.upper, features.TOP_ORDER, None, (broad,))
+        broad = ("peak", *design.rippling(steps, p, q))
+        return Features(design.lower, design.upper, order, None, (broad,))
 
     for bend in END_BENDS:
         for is_upper, end in enumerate(("start", "end")):
@@ -99,7 +100,11 @@ def _stretched(design: Design) -> Iterator[Family]:
                 partial(at_an_end, bend, bool(is_upper)), (4,), CURVES[end] / len(END_BENDS)
             )
     yield Family(inside, (min(len(design.levels), 14), 3), CURVES["inside"])
-    yield Family(ripples, (6, 2), CURVES["ripples"])
+    for order, steps in RIPPLE_ORDERS.items():
+        least, most = design.rippling(steps, 0.5, np.array([0.0, 1.0]))[1]
+        if (share := np.log(most / least) / np.ptp(np.log(RIPPLES))) > 0:
+            cells = 6, 1 + int(share > 0.7)
+            yield Family(partial(ripples, order, steps), cells, CURVES["ripples"] * share)
     if len(design.levels) >= LEAST_SPLINE_LEVELS:
         order = Spline.usual_order(len(design.levels))
         yield single(Spline(design.lower, design.upper, order), CURVES["spline"])

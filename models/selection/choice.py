@@ -167,8 +167,10 @@ def _account(
             reach=0.0,
             bar=bar,
         )
+    # A row that the curve follows closely hides its noise, until a stiffer curve is tried.
+    hope = HOPE + (start.leverage @ start.leverage if start else 0.0)
     for _ in range(MOST_SEARCHES if noisy.parameters() else 0):
-        if account.score < bar - HOPE or _weighs_alike(account.best.fit, account.weighting):
+        if account.score < bar - hope or _weighs_alike(account.best.fit, account.weighting):
             break
         before, account = account, searched(account.best.fit, account.best.fit)
         if account.score < before.score + GAIN:

@@ -8,6 +8,8 @@ import numpy as np
 
 from bayescurve.models.arrays import Floats
 
+RIPPLES = np.array([0.04, 0.24])  # the widths of a stretch that ripples, as shares of the range
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
@@ -62,6 +64,12 @@ class Design:
         """c follows the data, and w is no finer than their spacing there: no row could see that."""
         c = self.quantile(p)
         return c, _between(np.minimum(self.spacing(c), self.span / 4), self.span / 2, q)
+
+    def rippling(self, steps: tuple[float, float], p: Any, q: Any) -> tuple[Any, Any]:
+        """The same for a stretch that ripples, whose w lies between so many steps in x."""
+        c = self.quantile(p)
+        least, most = (np.clip(own * self.spacing(c), *self.span * RIPPLES) for own in steps)
+        return c, _between(least, most, q)
 
 
 def _between(least: Any, most: Any, q: Any) -> Any:
