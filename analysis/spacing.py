@@ -42,16 +42,22 @@ def spacing(fitted: Fitted) -> Spacing:
     levels = np.unique(fitted.data.x[fitted.some_rows(2000)])
     # In a series of dilutions the middle level is nearer the geometric mean than the arithmetic.
     is_crowded = bool(np.median(levels) < 0.15 * upper)
-    if lower == 0:
-        least = float(levels[levels > 0].min(initial=np.inf))
-        return Spacing(True, least) if is_crowded and upper >= 200 * least else Spacing(False)
+    positive = levels[levels > 0]
+    if lower == 0 and len(positive):
+        is_wide = is_crowded and upper >= 200 * positive[0]
+        return Spacing(True, positive[0]) if is_wide or _is_series(positive) else Spacing(False)
     squeezed = gap is not None and 0 < lower < gap[0] <= upper / 10
-    is_geometric = lower > 0 and upper >= 30 * lower and is_crowded
-    if levels[0] > 0 and levels[-1] >= 16 * levels[0] and len(levels) > 3:
-        ratios = np.diff(np.log(levels))
-        is_geometric |= ratios.max() < 2.01 * ratios.min()  # as in doublings, or 1, 2, 5, 10
+    is_geometric = lower > 0 and ((upper >= 30 * lower and is_crowded) or _is_series(positive))
     return Spacing(
         squeezed
         or bool(is_geometric)
         or wants_log(fitted.curve.transform, np.array(fitted.x_range))
     )
+
+
+def _is_series(levels: Floats) -> bool:
+    """Whether they rise by like factors over a wide range, as in doublings or 1, 2, 5, 10."""
+    if len(levels) < 4 or levels[-1] < 16 * levels[0]:
+        return False
+    ratios = np.diff(np.log(levels))
+    return bool(ratios.max() < 2.01 * ratios.min())

@@ -31,8 +31,7 @@ def set_x_scale(ax: Axes, fitted: Fitted) -> str:
     axis = fitted.data.axis
     if axis.origin is None:
         if (scale := spacing(fitted)).least:
-            # The ticks are powers of ten, so the linear stretch ends at one.
-            ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(scale.least)), linscale=0.5)
+            _set_log_with_zero(ax, scale.least, fitted.x_range[1])
         elif scale.is_log:
             ax.set_xscale("log")
         elif ax.get_xscale() == "linear":
@@ -44,6 +43,17 @@ def set_x_scale(ax: Axes, fitted: Fitted) -> str:
     ax.xaxis.set_major_locator(locator)
     ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
     return axis.name if zone is None else f"{axis.name} ({zone})"
+
+
+def _set_log_with_zero(ax: Axes, least: float, most: float) -> None:
+    """Logarithmic from `least`, with 0 a short way before it and no tick between."""
+    decades = np.log10(most / least)
+    ax.set_xscale("symlog", linthresh=least, linscale=0.1 + decades / 8)
+    ticks = ticker.LogLocator(subs=(1, 2, 5) if decades < 2.5 else (1,), numticks=9)
+    values = np.asarray(ticks.tick_values(least, most))
+    ax.xaxis.set_major_locator(ticker.FixedLocator([0, *values[values >= 0.9 * least]]))
+    ax.xaxis.set_minor_locator(ticker.NullLocator())
+    ax.xaxis.set_major_formatter("{x:g}")
 
 
 def whole_ticks(axis: Axis) -> None:

@@ -206,3 +206,13 @@ def test_the_picture_is_a_png_that_the_users_style_does_not_reach():
     with matplotlib.rc_context({"figure.facecolor": "black", "text.usetex": True}):
         assert plots.picture(review) == plain
     assert Image.open(io.BytesIO(plain)).format == "PNG"
+
+
+@pytest.mark.parametrize(
+    ("doses", "scale"), [([0, 10, 20, 40, 80, 160], "symlog"), ([0, 10, 20, 30, 40, 160], "linear")]
+)
+def test_doublings_with_a_control_get_a_log_axis(doses, scale):
+    x = np.repeat(doses, 2)
+    ax = drawn(fit(x, 4 / (1 + x / 40) + 0.1 * np.sin(np.arange(12))))
+    assert ax.get_xscale() == scale
+    assert 0 in ax.get_xticks()
