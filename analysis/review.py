@@ -10,6 +10,7 @@ from bayescurve.analysis.answers import bands
 from bayescurve.analysis.answers.coefficients import BestCurve, best_curve
 from bayescurve.analysis.answers.equation import Equation, equation
 from bayescurve.analysis.fitted import Fitted
+from bayescurve.models.rows import Rows
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -40,6 +41,13 @@ class Review:
         fitted = self.fitted
         stretch, seed = fitted.y_transform.slope(fitted.data.y), fitted.engine.seed
         return float(bands.noise_sd(fitted.solution.leading, fitted.rows, stretch, seed))
+
+    @cached_property
+    def run(self) -> Rows | None:
+        """The rows whose noise a further reading would share: all but outliers, if there is any."""
+        if all(part.model.noise.correlation is None for part in self.fitted.posterior.parts):
+            return None
+        return self.fitted.rows.take(~self.screening.outlier)
 
     @cached_property
     def idata(self) -> "DataTree":

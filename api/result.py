@@ -137,14 +137,18 @@ class Fit:
         """
         return self._review.equation.text(choice(language, "language", list(NOTATIONS)))
 
-    def predict(self, x: Any, prob: float = 0.95, sigma: Any = None) -> pd.DataFrame:
+    def predict(
+        self, x: Any, prob: float = 0.95, sigma: Any = None, *, same_run: bool = False
+    ) -> pd.DataFrame:
         """The curve (`curve_*`) and a new reading (`obs_*`) at each x.
 
         `sigma` is the new readings' standard deviation, one or one for each x, read as the fit's
-        `sigma_mode` reads it. Without it, stated sigmas are interpolated in x.
+        `sigma_mode` reads it. Without it, stated sigmas are interpolated in x. With `same_run`,
+        the readings continue the data or fill a gap in them, and so share any correlated noise.
         """
         at, prob = self._points(x, gaps=True), inputs.probability(prob)
-        return with_gaps(lambda at, sd: bands.predict(self._fitted, at, prob, sd), at, sigma)
+        run = self._review.run if same_run else None
+        return with_gaps(lambda at, sd: bands.predict(self._fitted, at, prob, sd, run), at, sigma)
 
     def derivative(self, x: Any, prob: float = 0.95) -> pd.DataFrame:
         """The slope dy/dx at each x; per day, hour, minute or second where x is time."""

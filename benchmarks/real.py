@@ -74,7 +74,9 @@ def ours(rows):
     with threadpool_limits(1):
         fit = bc.fit("x", "y", data=rows[rows.held == 0], engine="fast")
     new = rows[rows.held == 1]
-    return fit.predict(new.x, PROB)[["obs_lower", "obs_upper"]].set_axis(new.index)
+    fresh, same = (fit.predict(new.x, PROB, same_run=own) for own in (False, True))
+    both = fresh.join(same.add_suffix("_same"))
+    return both.filter(regex="obs_(lower|upper)").set_axis(new.index)
 
 
 def theirs(rows, rscript):
@@ -85,9 +87,12 @@ def theirs(rows, rscript):
         return pd.read_csv(Path(folder, "found.csv"), index_col="row")
 
 
-def ratio(rows):
-    own = interval_score(rows.obs_lower, rows.obs_upper, rows.y)
-    return own / interval_score(rows.lower, rows.upper, rows.y)
+def ratios(rows):
+    """To mgcv's score: by default, and where `predict` is told that the run is the same."""
+    default = interval_score(rows.obs_lower, rows.obs_upper, rows.y)
+    same = interval_score(rows.obs_lower_same, rows.obs_upper_same, rows.y)
+    peer = interval_score(rows.lower, rows.upper, rows.y)
+    return pd.Series({"default": default / peer, "same run": same / peer})
 
 
 if __name__ == "__main__":
@@ -97,6 +102,6 @@ if __name__ == "__main__":
     with ProcessPoolExecutor(2) as pool:
         bands = pd.concat(pool.map(ours, (own for _, own in rows.groupby("case"))))
     held = rows.join(bands, how="inner").join(theirs(rows, parser.parse_args().rscript))
-    ratios = held.groupby("name").apply(ratio).sort_values()
-    print(ratios.round(2).to_string(), f"\ngeometric mean {stats.gmean(ratios):.3f}")
+    table = held.groupby("name").apply(ratios).sort_values("default")
+    print(table.round(2).to_string(), "\ngeometric means", stats.gmean(table).round(3))
     print(f"90% bands cover {held.eval('obs_lower <= y <= obs_upper').mean():.3f}")

@@ -12,6 +12,7 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.mixture import Mixture
 from bayescurve.models.posterior.posterior import Posterior
+from bayescurve.models.posterior.same_run import continuing
 from bayescurve.models.rows import Rows
 from bayescurve.models.transforms import Transform
 
@@ -27,20 +28,32 @@ COLUMNS = (
 TYPICAL_ROWS = 201  # over which the typical noise is taken
 
 
-def predict(fitted: Fitted, x: Floats, prob: float, sigma: Floats | None = None) -> pd.DataFrame:
-    """Both bands at each x, for new readings with (n,) standard deviations `sigma`."""
+def predict(
+    fitted: Fitted, x: Floats, prob: float, sigma: Floats | None = None, run: Rows | None = None
+) -> pd.DataFrame:
+    """Both bands at each x, for new readings with (n,) standard deviations `sigma`.
+
+    They share any correlated noise with the rows of `run`, which are on the fitted scale.
+    """
     posterior, transform = fitted.posterior, fitted.y_transform
 
     def usual(at: Floats) -> Floats:
         return bands(posterior, at, prob, fitted.sigma_at(at), transform)
 
-    def stated(at: Floats, sigma: Floats) -> Floats:
+    def stated(at: Floats, sigma: Floats | None) -> Floats:
         values = bands(posterior, at, prob, None, transform)
-        sigma = sigma * np.abs(transform.slope(values[:, 0]))
-        values[:, 4:] = bands(for_stated_sigma(fitted), at, prob, sigma, transform)[:, 4:]
+        if sigma is None:
+            new, sigma = posterior, fitted.sigma_at(at)
+        else:
+            new, sigma = for_stated_sigma(fitted), sigma * np.abs(transform.slope(values[:, 0]))
+        if run is not None:
+            new = new.each(lambda part: continuing(part, run, fitted.engine.seed))
+        values[:, 4:] = bands(new, at, prob, sigma, transform)[:, 4:]
         return values
 
-    if sigma is None:
+    if run is not None:  # such a band turns at every row, so it cannot be interpolated
+        values = stated(x, sigma)
+    elif sigma is None:
         values = tabulate(usual, x, posterior, fitted.sigma_knots[0])
     elif (sigma == sigma[:1]).all():
         values = tabulate(lambda at: stated(at, sigma[:1]), x, posterior)

@@ -93,7 +93,7 @@ def parse(argv: Sequence[str]) -> Namespace:
         return own
 
     _fit(command("fit", "fitting:fit", "fit a table; write the report, the fit and predictions"))
-    _at_points(command("predict", "questions:predict", "give the curve and a new reading at x"))
+    _predict(command("predict", "questions:predict", "give the curve and a new reading at x"))
     _solve(command("solve", "questions:solve", "find the x that gave a reading"))
     _limits(
         command("limits", "questions:limits", "give the limits of detection and quantification")
@@ -211,6 +211,12 @@ def _for_each(parser: ArgumentParser, metavar: str, meaning: str, sigma: bool) -
 def _at_points(parser: ArgumentParser, sigma: bool = True) -> None:
     _for_each(parser, "X", "numbers, ISO dates or durations (several inputs: 1.5,20)", sigma)
     _x_columns(parser)
+
+
+def _predict(parser: ArgumentParser) -> None:
+    _at_points(parser)
+    meaning = "the readings continue the data, and share any correlated noise with them"
+    parser.add_argument("--same-run", action="store_true", help=meaning)
 
 
 def _solve(parser: ArgumentParser) -> None:

@@ -29,7 +29,8 @@ class Asked:
 def predict(args: Namespace) -> None:
     fit = load(saved_fit(args.fit))
     asked = _asked(args, "x", fit._fitted.data.axis, fit._fitted.curve.transform)
-    _deliver(args, fit.predict(asked.points, sigma=asked.sigma, **_prob(args)), asked)
+    table = fit.predict(asked.points, sigma=asked.sigma, same_run=args.same_run, **_prob(args))
+    _deliver(args, table, asked)
 
 
 def derivative(args: Namespace) -> None:

@@ -214,8 +214,11 @@ class Components(Posterior):
         return self.model.noise.of_mean(self.readings, self.values)
 
     def reading(self, curve: Mixture, x: Floats, sigma: Floats) -> Mixture:
-        """Each component is split into the parts of its noise."""
-        parts, sd = self._of_mean, self.noise_sd(x, sigma)[..., None]
+        return self._with_noise(curve, self.noise_sd(x, sigma))
+
+    def _with_noise(self, curve: Mixture, sd: Floats) -> Mixture:
+        """Each component is split into the parts of its noise, whose scale is (…, n, S)."""
+        parts, sd = self._of_mean, sd[..., None]
         weight, scale = self.weight[..., None] * parts.weight, sd * parts.scale
         if curve.scale is not None:
             scale = np.sqrt(curve.scale[..., None] ** 2 + scale**2)
