@@ -10,6 +10,7 @@ from bayescurve.models.engines.engine import Engine
 from bayescurve.models.engines.fast import Fast, weighs_rows
 from bayescurve.models.engines.task import Task
 from bayescurve.models.model import Model
+from bayescurve.models.rows import Rows
 from bayescurve.models.sample import MOST_ROWS
 from bayescurve.request import Request
 from bayescurve.result import Fit
@@ -29,8 +30,14 @@ def solve(data: Dataset, asked: Request) -> Fit:
     return Fit(fitted)
 
 
+def _engine_for(model: Model, rows: Rows, engine: Engine) -> Engine:
+    """NUTS would take minutes where each step visits many rows, and there it has nothing to add."""
+    return engine.alike(Fast) if rows.n > MOST_ROWS and not model.noise.reducible else engine
+
+
 def _with_curve(data: Dataset, asked: Request) -> Fitted:
-    model, rows, engine = asked.model, asked.rows, asked.engine
+    model, rows = asked.model, asked.rows
+    engine = _engine_for(model, rows, asked.engine)
     is_reweighted = not engine.samples and weighs_rows(model) and rows.n > MOST_ROWS
     if asked.open_curve or asked.open_noise or is_reweighted or rows.blocks is not None:
         from bayescurve.models.selection import large
@@ -53,6 +60,7 @@ def _with_law(data: Dataset, asked: Request) -> Fitted:
     assert law is not None
 
     def fitted(model: Model, engine: Engine, odds: float | None = None) -> Fitted:
+        engine = _engine_for(model, rows, engine)
         solution = solve(law, model, rows, engine)
         return Fitted(data, engine, solution, asked.y_scale, odds, asked.record)
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from bayescurve.analysis.dataset import Dataset
-from bayescurve.models.engines.fast import Fast
 from bayescurve.models.errors import InputError
 from bayescurve.models.model import Model
 from bayescurve.models.noise.parts import Gaussian, Part
@@ -18,7 +17,7 @@ from bayescurve.models.selection.alternatives import with_noise
 from bayescurve.models.spelling import option
 from bayescurve.request.values import is_auto, precision, refuse
 
-MAX_SAMPLED_ROWS = 50_000
+MOST_ROWS_WITH_X_ERRORS = 50_000
 LEAST_ROWS_WITH_X_ERRORS = 3
 
 
@@ -57,8 +56,6 @@ def with_asked_noise(model: Model, rows: Rows, given: Mapping[str, Any]) -> Mode
     named, has_extra = x_sigma if has_errors else noise, given["sigma_mode"] == "extra"
     least = max((kind.least_rows for kind in kinds), default=LEAST_ROWS_WITH_X_ERRORS)
     costs_rows = has_errors or not all(kind.reducible for kind in kinds)
-    most = np.inf if not has_errors and given["engine"] == Fast.name else MAX_SAMPLED_ROWS
-    beyond = f": use {option('engine', Fast.name)}" * (not has_errors and rows.n > most)
     refuse(
         {
             f"{option('x_prior')} is the prior on the true x, so it needs {x_sigma}": (
@@ -83,8 +80,9 @@ def with_asked_noise(model: Model, rows: Rows, given: Mapping[str, Any]) -> Mode
                 any(getattr(kind, "relative", False) for kind in kinds)
                 and not model.noise.learns_beta
             ),
-            f"{named} takes from {least} to {MAX_SAMPLED_ROWS:,} rows, not {rows.n:,}{beyond}": (
-                costs_rows and not least <= rows.n <= most
+            f"{named} takes at least {least} rows, not {rows.n}": costs_rows and rows.n < least,
+            f"{x_sigma} takes at most {MOST_ROWS_WITH_X_ERRORS:,} rows, not {rows.n:,}": (
+                has_errors and rows.n > MOST_ROWS_WITH_X_ERRORS
             ),
         }
     )

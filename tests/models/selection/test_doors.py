@@ -1,6 +1,7 @@
 """The same model is chosen at every size, and through every door."""
 
 import dask.dataframe as dd
+import montecarlo as mc
 import numpy as np
 import pandas as pd
 import pytest
@@ -146,3 +147,26 @@ def test_a_step_among_many_rows_does_not_ring(n, noise):
     fit = bc.fit(x, (x > 0.4) + rng(0).normal(0, noise, n), engine="fast")
     assert fit.predict(np.linspace(0.39, 0.41, 100)).estimate.between(-0.02, 1.02).all()
     assert fit.noise_sd == pytest.approx(noise, abs=0.003)
+
+
+@pytest.mark.parametrize("options", [{"noise": "robust"}, {"x_sigma": 0.02}])
+def test_the_fast_engine_takes_over_from_nuts_with_the_same_answer(options):
+    rng = np.random.default_rng(0)
+    x = rng.random(2001)
+    y = 1 + 2 * x + 0.1 * rng.standard_t(3 if "noise" in options else 100, 2001)
+    sampled, fast = (bc.fit(x[:n], y[:n], order=1, draws=500, **options) for n in (2000, 2001))
+    assert "sample_stats" in sampled.idata
+    assert "sample_stats" not in fast.idata
+    for own in fast.predict([0, 1]).itertuples():
+        errors = mc.summary_errors(mc.curve_draws(sampled, [own.x]))
+        found, one_row = sampled.predict(own.x), 0.1 * own.curve_err
+        mc.assert_within(own.estimate, found.estimate, *2 * [errors["estimate"]], slack=one_row)
+        mc.assert_within(own.curve_err, found.curve_err, *2 * [errors["err"]])
+
+
+@pytest.mark.parametrize("options", [{}, {"order": 1}, {"law": "a + b*x"}])
+def test_a_given_noise_takes_any_number_of_rows(options):
+    rng = np.random.default_rng(0)
+    x = rng.random(60_000)
+    found = bc.fit(x, 2 * x + rng.standard_cauchy(60_000), noise="robust", **options).predict(0.5)
+    assert abs(found.estimate[0] - 1) < 4 * found.curve_err[0] < 0.05
