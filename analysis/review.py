@@ -15,6 +15,7 @@ from bayescurve.models.rows import Rows
 if TYPE_CHECKING:
     from xarray import DataTree
 
+    from bayescurve.analysis.answers.inverse import Tables
     from bayescurve.analysis.arviz.diagnostics import Diagnostics
     from bayescurve.analysis.checks import Case, Check
     from bayescurve.analysis.validation.residuals import Screening
@@ -48,6 +49,12 @@ class Review:
         if all(part.model.noise.correlation is None for part in self.fitted.posterior.parts):
             return None
         return self.fitted.rows.take(~self.screening.outlier)
+
+    @cached_property
+    def inverse_tables(self) -> "Tables":
+        from bayescurve.analysis.answers.inverse import Tables
+
+        return Tables(self.fitted)
 
     @cached_property
     def idata(self) -> "DataTree":

@@ -188,9 +188,8 @@ class Fit:
         if readings is None and sigma is not None:
             raise InputError("sigma describes a reading, so it cannot go with readings=None")
         count = None if readings is None else inputs.whole(readings, "readings", 1, 10**9)
-        return solve(
-            self._fitted, levels, count, inputs.probability(prob), inputs.sigmas(sigma, len(levels))
-        )
+        asked = levels, count, inputs.probability(prob), inputs.sigmas(sigma, len(levels))
+        return solve(self._fitted, *asked, self._review.inverse_tables)
 
     def limits(
         self,

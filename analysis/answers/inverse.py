@@ -1,6 +1,8 @@
 """Questions whose answer is an x: which one gave a reading, and where the curve turns."""
 
-from dataclasses import replace
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -42,8 +44,25 @@ SEVERAL = "one of several solutions"
 REPEATS = f"repeats every period; only the first {MOST_PERIODS} or so are listed"
 
 
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """A fit's tabulated bands. They take far longer than any y, so they are kept for the next."""
+
+    fitted: Fitted
+    branches: dict[Hashable, list[Branch]] = field(default_factory=dict)
+
+    @cached_property
+    def nodes(self) -> Survey:
+        return survey(self.fitted)
+
+
 def solve(
-    fitted: Fitted, y: Floats, readings: int | None, prob: float, sigma: Floats | None = None
+    fitted: Fitted,
+    y: Floats,
+    readings: int | None,
+    prob: float,
+    sigma: Floats | None = None,
+    tables: Tables | None = None,
 ) -> pd.DataFrame:
     """The roots of f(x) = y − noise, for the mean of `readings` readings or, if None, no noise.
 
@@ -54,14 +73,17 @@ def solve(
         position of y), `y`, `estimate`, `err`, `lower`, `upper`, `probability` (that the solution
         exists within the data's range), `extrapolated` and `note`.
     """
-    nodes = survey(fitted)
+    tables = tables or Tables(fitted)
+    nodes, known = tables.nodes, tables.branches
     posterior, sigmas, asked = _noise(fitted, nodes.x, y, sigma)
     if readings is not None:
         posterior = posterior.each(lambda part: replace(part, readings=readings))
 
     def solved(own: Posterior) -> tuple[Ints, Floats, Floats, Flags]:
-        parts = branches(nodes, own, None if readings is None else sigmas, prob)
-        return _solutions(nodes, parts, asked, prob)
+        key = own is posterior, readings, prob, None if sigma is None else sigmas[:, 0].tobytes()
+        if key not in known:
+            known[key] = branches(nodes, own, None if readings is None else sigmas, prob)
+        return _solutions(nodes, known[key], asked, prob)
 
     reading, u, probability, may_turn = solved(posterior)
     ends = nodes.u[[nodes.first, nodes.last]]

@@ -1,6 +1,7 @@
 """Polynomials in one input, as Chebyshev series."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -35,7 +36,7 @@ class Polynomial(Curve):
             column -= before
 
     def scaled_slopes(self, u: Floats) -> Floats:
-        derivative = chebyshev.chebder(np.eye(self.size))
+        derivative = _derivative(self.size)
         return np.asarray(chebyshev.chebvander(u, len(derivative) - 1) @ derivative)
 
     def terms(self, order: int) -> list[Term]:
@@ -93,3 +94,9 @@ def _times_u(order: int) -> Floats:
     matrix = (np.eye(order + 1, k=1) + np.eye(order + 1, k=-1)) / 2
     matrix[1:2, 0] = 1.0
     return matrix
+
+
+@cache
+def _derivative(size: int) -> Floats:
+    """Column j holds the Chebyshev series of the slope of T_j."""
+    return np.asarray(chebyshev.chebder(np.eye(size)))

@@ -64,9 +64,15 @@ class Average(Posterior):
     def _joined(self, arrays: Sequence[Any]) -> Floats:
         """(…, S) from an array or a number for the components of each member."""
         joined = np.empty((*np.shape(arrays[0])[:-1], len(self.source)))
-        for member, array in enumerate(arrays):
-            joined[..., self.source == member] = array
+        for own, array in zip(self._components, arrays, strict=True):
+            joined[..., own] = array
         return joined
+
+    @cached_property
+    def _components(self) -> list[slice | Ints]:
+        """Those of each member. Where they lie together, a slice copies many times as fast."""
+        each = (np.flatnonzero(self.source == member) for member in range(len(self.members)))
+        return [slice(own[0], own[-1] + 1) if np.ptp(own) < len(own) else own for own in each]
 
     def _mixture(self, parts: Sequence[Mixture]) -> Mixture:
         loc = self._joined([part.loc for part in parts])
@@ -128,8 +134,7 @@ class Average(Posterior):
 
     def reading(self, curve: Mixture, x: Floats, sigma: Floats) -> Mixture:
         readings = []
-        for member, part in enumerate(self.members):
-            own = self.source == member
+        for own, part in zip(self._components, self.members, strict=True):
             scale = None if curve.scale is None else curve.scale[:, own]
             readings.append(part.reading(Mixture(part.weight, curve.loc[:, own], scale), x, sigma))
         weight = [share * own.weight for share, own in zip(self.shares, readings, strict=True)]

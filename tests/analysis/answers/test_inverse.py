@@ -2,6 +2,7 @@
 
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import montecarlo as mc
 import numpy as np
@@ -390,3 +391,20 @@ def test_periodic_answers_are_listed_for_each_period_up_to_a_stated_limit(period
         assert len(table) >= min(2 * periods, 64)
         assert_allclose(table["estimate"], expected[: len(table)], atol=1e-3)
         assert (table["note"] == inverse.REPEATS).all() == (periods > 32)
+
+
+def test_an_earlier_question_leaves_no_trace_in_the_next():
+    y = X + np.random.default_rng(0).normal(0, 0.3, len(X))
+    fit = partial(bc.fit, X, y, basis="polynomial", max_order=3, engine="exact")
+    asked, readings = fit(), [y.min(), np.median(y)]
+    for options in (
+        {},
+        {"readings": 3},
+        {"readings": None},
+        {"prob": 0.5},
+        {"sigma": 0.1},
+        {"sigma": [0.1, 2.0]},
+        {},
+    ):
+        fresh = fit().solve(readings, **options)
+        pd.testing.assert_frame_equal(asked.solve(readings, **options), fresh)
