@@ -10,7 +10,7 @@ from bayescurve.groups.batching import Block
 from bayescurve.models.engines.task import Task
 from bayescurve.models.rows import Rows
 from bayescurve.models.selection.plain_noise import can_be_judged
-from bayescurve.models.selection.rounding import last_digit
+from bayescurve.models.selection.rounding import rounding
 from bayescurve.request import Request
 
 CURVES = 128  # that are judged at a time
@@ -37,5 +37,5 @@ def tasks(whole: Block, asked: Request) -> Iterator[tuple[Block, Task]]:
 def _task(block: Block, asked: Request) -> Task:
     """With the rounding of the readings, as wherever the noise is chosen."""
     task = block.task(asked)
-    noise = replace(task.model.noise, rounding=last_digit(task.rows.y)[:, None] ** 2 / 12)  # type: ignore[arg-type]
+    noise = replace(task.model.noise, rounding=rounding(task.rows)[:, None])  # type: ignore[arg-type]
     return replace(task, model=replace(task.model, noise=noise))

@@ -150,7 +150,9 @@ def settle(
 
 def first_guess(fit: GaussianFit, solved: GaussianFit) -> Floats:
     """The fit's z, and a level from the typical residual or the known noise."""
-    level = fit.model.noise.variance or 2 * (np.median(solved.squares) + fit.likelihood.floor)
+    # The squares are in units of the fit's variances, which may hold a level already.
+    squares = np.median(solved.squares) * np.median(solved.variance * fit.likelihood.stated)
+    level = fit.model.noise.variance or 2 * (squares + fit.likelihood.floor)
     return np.append(fit.z, np.log(level))
 
 

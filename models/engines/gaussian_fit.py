@@ -117,7 +117,9 @@ class GaussianFit:
         if self._memory:
             table = np.vstack([self.columns[:1], self.likelihood.y])
             plain = reduce_rows((table * np.sqrt(self.weight / self.variance)).T, 0.0)
-        return units(plain, self.model.prior, None if self.model.noise.learns_size else 1.0)
+        noise = self.model.noise
+        rounding = 0.0 if noise.departures else noise.rounding  # others have `Likelihood.floor`
+        return units(plain, self.model.prior, None if noise.learns_size else 1.0, rounding)
 
     @cached_property
     def _candidates(self) -> Candidates:

@@ -17,7 +17,7 @@ from bayescurve.models.model import Model
 from bayescurve.models.noise.chain import log_conditionals, with_doubt
 from bayescurve.models.noise.parts import Correlation, Size, Tails, innovations
 from bayescurve.models.parameters import Parameter, Values, values_at
-from bayescurve.models.priors.precisions import rounding_error
+from bayescurve.models.priors.precisions import ROUNDED_ROWS, rounding_error
 from bayescurve.models.rows import Rows
 
 
@@ -72,7 +72,7 @@ class Likelihood:
     @classmethod
     def of(cls, model: Model, rows: Rows) -> Self:
         noise, v, stated = model.noise, model.curve.transformed(rows.x), rows.sd**-2.0
-        floor = _rounding_variance(rows)
+        floor = max(_rounding_variance(rows), ROUNDED_ROWS * noise.rounding / rows.n)
         return cls(
             mean_of(model, rows),
             noise.tails,

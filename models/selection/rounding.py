@@ -13,6 +13,7 @@ from bayescurve.models.linear.problem import units
 from bayescurve.models.model import Model
 from bayescurve.models.noise.noise import Noise
 from bayescurve.models.noise.whitening import reduce_given
+from bayescurve.models.priors.precisions import ROUNDED_ROWS
 from bayescurve.models.priors.weights import Smooth
 from bayescurve.models.rows import Rows
 
@@ -40,8 +41,17 @@ def follows_exactly(model: Model, rows: Rows) -> bool:
 def with_rounding(model: Model, rows: Rows) -> Model:
     if not model.noise.learns_beta or not model.prior.has_shapes:
         return model
-    rounding = float(np.mean((last_digit(rows.y) / rows.sd) ** 2) / 12)
-    return replace(model, noise=replace(model.noise, rounding=rounding))
+    return replace(model, noise=replace(model.noise, rounding=float(rounding(rows))))
+
+
+def rounding(rows: Rows) -> Floats:
+    """(…) `Noise.rounding`, for rows in order of x.
+
+    A reading that repeats the one before hides its error, so it counts as a further rounded row.
+    """
+    repeats = np.count_nonzero(np.diff(rows.y) == 0, axis=-1)
+    variance = last_digit(rows.y) ** 2 / 12 * np.mean(rows.sd**-2.0, axis=-1)
+    return np.asarray(variance * (1 + repeats / ROUNDED_ROWS))
 
 
 def last_digit(y: Floats) -> Floats:
