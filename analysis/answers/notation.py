@@ -97,10 +97,13 @@ class Notation:
             sign, shifted = "-" * (rate < 0), self.shifted(inputs[0], start, 1)
             return self.exp.format(f"{sign}{self.number(abs(rate))}{self.times}{shifted}")
         if term.kind != "power":
-            harmonic, period = term.value
+            harmonic, period, *envelope = term.value
             factors = [self.two_pi, *([str(harmonic)] if harmonic > 1 else []), inputs[0]]
             wave: str = getattr(self, term.kind)
-            return wave.format(self.over(self.times.join(factors), period))
+            size = [self.term(Term("exp", envelope), inputs, origin, unit)] if envelope else []
+            return self.times.join(
+                [*size, wave.format(self.over(self.times.join(factors), period))]
+            )
         bases = map(self.shifted, inputs, origin, unit)
         powers = zip(bases, term.value, strict=True)
         return self.times.join(b if p == 1 else self.power.format(b, p) for b, p in powers if p)
@@ -170,7 +173,8 @@ def label(term: Term) -> str:
             Term("exp", [float(f"{v:.4g}") for v in term.value]), ["x"], [], []
         )
     if term.kind != "power":
-        return f"{term.kind} {term.value[0]}"
+        size = f"{label(Term('exp', term.value[2:]))}*" if term.value[2:] else ""
+        return f"{size}{term.kind} {term.value[0]}"
     names = input_names(len(term.value), "python")
     factors = zip(names, term.value, strict=True)
     return "*".join(name if p == 1 else f"{name}^{p}" for name, p in factors if p) or "1"

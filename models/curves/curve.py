@@ -30,7 +30,8 @@ class Term(NamedTuple):
     """A readable function of v = g(x), the transformed x.
 
     "power": Π_d ((v_d − origin_d)/unit_d)^value_d.   "knot": |(v − value)/unit|³.
-    "cos" and "sin": of 2π · value[0] · v / value[1].   "exp": of (v − value[0]) · value[1].
+    "exp": of (v − value[0]) · value[1].
+    "cos" and "sin": of 2π · value[0] · v / value[1], times the "exp" of any further values.
     "feature": f(z) · z^power with z = (v − c)/w, for the value (name of f, power, c, w).
     """
 
@@ -51,7 +52,9 @@ class Term(NamedTuple):
             shape, power, c, w = self.value
             return np.asarray(SHAPES[shape].value((v - c) / w, np) * ((v - c) / w) ** power)
         wave = np.cos if self.kind == "cos" else np.sin
-        return np.asarray(wave(2 * np.pi * self.value[0] * v / self.value[1]))
+        harmonic, period, *envelope = self.value
+        size = Term("exp", envelope)(v) if envelope else 1.0
+        return np.asarray(size * wave(2 * np.pi * harmonic * v / period))
 
 
 # The name of each bend in NumPy and PyTensor, and its derivative.

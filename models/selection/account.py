@@ -13,7 +13,7 @@ from bayescurve.models.linear.quadrature import FULL, Accuracy
 from bayescurve.models.model import Model
 from bayescurve.models.selection.search import Cell, best_of, total_score
 
-HOPELESS = 4.5  # nats: what trails the best by more is not worked out in full
+HOPELESS = 5.5  # nats: what trails the best by more is not worked out in full
 CLOSE = 8.0  # curves that trail by fewer nats get row weights of their own
 
 

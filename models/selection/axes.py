@@ -1,10 +1,7 @@
-"""The families of curves that `basis="auto"` weighs, each as a map from the unit cube.
+"""The families of smooth curves that `basis="auto"` weighs."""
 
-A uniform point of the cube is a draw from the family's prior.
-"""
-
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,42 +12,24 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.curves import features
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.curves.features import Features
-from bayescurve.models.curves.seasonal import Seasonal
 from bayescurve.models.curves.spline import Spline
 from bayescurve.models.curves.warped import JUMP, TOP_ORDER, Warped
-from bayescurve.models.selection.design import RIPPLES, Design
+from bayescurve.models.selection import cycles
+from bayescurve.models.selection.design import RIPPLES, STEP_SIDE, Design
+from bayescurve.models.selection.family import Family, single
 from bayescurve.models.selection.odds import CURVES, SPACING_POWER
-from bayescurve.models.selection.periodogram import LEAST_CYCLES, highest_peak
 from bayescurve.models.selection.pursuit import Pursuit
 
 END_BENDS = "asinh", "atan", "tanh"
 # The corrections that a stretch can have, at a width between so many steps in x. More would swing
 # unseen between the rows.
 RIPPLE_ORDERS = {5: (0.7, 2.0), features.TOP_ORDER: (2.0, np.inf)}
-TRENDS = (0, 1, 3, 8)
-MOST_HARMONICS = 8
-JUMP_SIDE = 3  # fewer rows beyond a jump are outliers
 LEAST_GROWTH, MOST_GROWTH = 1.7, 7  # half the log of the ratio of y at the two ends
 LEAST_SPLINE_LEVELS = 40  # on fewer, the polynomials are as supple
 
 
-@dataclass(frozen=True, eq=False)
-class Family:
-    """`curve` takes a coordinate for each entry of `cells`: all numbers, or all (G, 1)."""
-
-    curve: Callable[..., Curve]
-    cells: tuple[int, ...]
-    probability: float
-
-
 def _warped(design: Design, bend: str, *places: tuple[Any, Any]) -> Warped:
     return Warped(design.lower, design.upper, TOP_ORDER, None, bend, places)
-
-
-def _seasonal(design: Design, period: Any, trend: int, shortest: float) -> Seasonal:
-    """With the harmonics that the spacing of x can show, for periods from `shortest`."""
-    order = int(min(max(shortest / (2 * design.usual_step) + 0.1, 1), MOST_HARMONICS))
-    return Seasonal(design.lower, design.upper, order, None, period, trend)
 
 
 def log_affinity(curve: Curve, design: Design) -> Any:
@@ -70,14 +49,10 @@ def log_affinity(curve: Curve, design: Design) -> Any:
     return SPACING_POWER * np.maximum(entropy(curve.warp(levels)) - entropy(levels), 0.0)
 
 
-def single(curve: Curve, probability: float) -> Family:
-    return Family(lambda: curve, (), probability)
-
-
 def smooth(pursuit: Pursuit, count: int) -> Iterator[Family]:
     """All but the plain polynomial and the features, for rows that are a sample of `count`."""
     yield from _stretched(pursuit.design)
-    yield from _cycles(pursuit.design, pursuit.x, pursuit.off_trend[1] * pursuit.root, count)
+    yield from cycles.found(pursuit, count)
     yield from _growing(pursuit.design, pursuit.y, pursuit.root)
     yield from _jumps(pursuit.design, pursuit.x, pursuit.y)
 
@@ -114,10 +89,10 @@ def _jumps(design: Design, x: Floats, y: Floats) -> Iterator[Family]:
     """At the largest step that lasts, with a few rows on either side. Any step is as likely."""
     level = np.searchsorted(design.levels, x)
     means = np.bincount(level, y) / np.bincount(level)
-    if len(means) < 4 * JUMP_SIDE:
+    if len(means) < 4 * STEP_SIDE:
         return
-    rows = np.arange(JUMP_SIDE, len(means) - JUMP_SIDE + 1)
-    rises = [np.abs(means[rows + j] - means[rows - 1 - j]) for j in range(JUMP_SIDE)]
+    rows = np.arange(STEP_SIDE, len(means) - STEP_SIDE + 1)
+    rises = [np.abs(means[rows + j] - means[rows - 1 - j]) for j in range(STEP_SIDE)]
     after = rows[np.min(rises, axis=0).argmax()]
     before, width = design.levels[after - 1], design.levels[after] - design.levels[after - 1]
 
@@ -143,28 +118,3 @@ def _growing(design: Design, y: Floats, root: Floats) -> Iterator[Family]:
         return replace(curve, growth=float(np.clip(round(growth), -MOST_GROWTH, MOST_GROWTH)))
 
     yield Family(growing, (4,), CURVES["growing"])
-
-
-def _cycles(design: Design, x: Floats, residuals: Floats, count: int) -> Iterator[Family]:
-    """Around the peak of the periodogram, and half its frequency, which may be the fundamental."""
-    peak = highest_peak(design, x, residuals, count)
-    # White noise has peaks this high, so no evidence is to be had from a lower one.
-    if peak is not None and peak.power > np.log(peak.most) + 1:
-        for middle in (own for own in (peak.cycles, peak.cycles / 2) if own >= LEAST_CYCLES):
-            yield from cycles_near(design, middle, peak.most)
-
-
-def cycles_near(design: Design, middle: float, most: float) -> Iterator[Family]:
-    """Within half a cycle of `middle` in the range. That number is log-uniform, up to `most`."""
-
-    def near(trend: int, q: Any) -> Curve:
-        return _seasonal(design, design.span / (middle + q - 0.5), trend, design.span / middle)
-
-    share = 1 / middle / np.log(max(most / LEAST_CYCLES, 2)) / len(TRENDS)
-    for trend in TRENDS:
-        yield Family(partial(near, trend), (5,), CURVES["cycle"] * share)
-
-
-def known_cycle(design: Design, period: float) -> Iterator[Family]:
-    for trend in TRENDS:
-        yield single(_seasonal(design, period, trend, period), 1 / len(TRENDS))

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayescurve.models.arrays import Floats
 
+STEP_SIDE = 3  # fewer rows beyond a step are outliers
 RIPPLES = np.array([0.04, 0.24])  # the widths of a stretch that ripples, as shares of the range
 
 

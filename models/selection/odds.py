@@ -7,9 +7,10 @@ CURVES = {
     "growing": 0.03,
     "end": 0.03,
     "inside": 0.06,
-    "features": 0.13,
+    "features": 0.12,
     "ripples": 0.02,
     "cycle": 0.03,
+    "damped": 0.01,
     "jump": 0.01,
     "spline": 0.01,
 }
@@ -22,3 +23,5 @@ SPACING_POWER = 3.0
 NOISES = {"robust": 0.08, "skewed": 0.01, "proportional": 0.05, "varying": 0.01, "correlated": 0.01}
 # Noise with a long memory hides the level of the curve, which could then serve as its size alone.
 NEVER_TOGETHER = [{"proportional", "correlated"}]
+# The odds of a curve for ln y. It changes what the coefficients mean, so it must win decisively.
+LOG_SCALE = 1e-4

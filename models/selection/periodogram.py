@@ -9,6 +9,8 @@ from bayescurve.models.selection.design import Design
 
 LEAST_CYCLES, MOST_CYCLES = 2.0, 2**16  # in the range of x
 ROWS_A_CYCLE = 2.99
+MOST_GROWTH = 12.0  # half the log of the ratio of a cycle's size at the two ends
+WORTH = 3.0  # nats that a change in its size must gain, to be looked at
 
 
 class Peak(NamedTuple):
@@ -33,3 +35,15 @@ def highest_peak(design: Design, x: Floats, residuals: Floats, count: int = 0) -
     cycles = np.arange(len(power)) / 4
     power[cycles < LEAST_CYCLES] = 0
     return Peak(float(cycles[power.argmax()]), float(power.max()), float(most))
+
+
+def growth(design: Design, x: Floats, residuals: Floats, root: Floats, cycles: float) -> float:
+    """The g for which a cycle of the size exp(g·u) best matches weighted residuals, or else 0."""
+    u = 2 * (x - design.lower) / design.span - 1
+    growths = np.sinh(np.linspace(-1, 1, 61) * np.arcsinh(8 * MOST_GROWTH)) / 8
+    sizes, wave = root * np.exp(np.outer(growths, u)), np.exp(1j * np.pi * cycles * u)
+    explained = 2 * np.abs(sizes @ (residuals * wave)) ** 2 / np.vecdot(sizes, sizes)
+    left = np.maximum(1 - explained / (residuals @ residuals + 1e-300), 0.01)
+    gain = len(x) / 2 * np.log(left[len(left) // 2] / left)
+    best = explained.argmax()
+    return float(growths[best]) if gain[best] > WORTH else 0.0

@@ -1,6 +1,6 @@
 """Peaks, steps and kinks on a trend, found by matching pursuit (Mallat and Zhang, 1993).
 
-Plain shapes are tried at every place and width, the best are polished by Newton's method, and
+Plain shapes are tried at every place and width, the best are polished by Gauss–Newton, and
 further ones are added while they help. Laplace's method then gives the share of the prior for which
 each result stands. The evidence, which allows for corrections to the shapes, is left to `search`.
 """
@@ -14,21 +14,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from bayescurve.models.arrays import EPS, Floats
+from bayescurve.models.arrays import EPS, Flags, Floats
 from bayescurve.models.curves.features import TOP_ORDER, TREND, Feature, Features
 from bayescurve.models.curves.shapes import SHAPES
 from bayescurve.models.engines import newton
-from bayescurve.models.selection.design import Design
+from bayescurve.models.selection.design import STEP_SIDE, Design
 from bayescurve.models.selection.odds import CURVES, FEATURES, FURTHER_FEATURE
 
-MOST_FEATURES = 6
+MOST_FEATURES = 12
 LEVELS_EACH = 6  # distinct x that each feature needs, and the trend too
-FINEST = {"peak": 0.7, "tailed peak": 0.7, "step": 0.5, "kink": 0.2}  # w, in steps between the x
+FINEST = {"peak": 0.7, "tailed peak": 0.7, "step": 0.15, "kink": 0.2}  # w, in steps between the x
 WIDEST = 0.25  # of the range
 WIDER = 1.8  # the ratio of one width to the next, in the scan
 MOST_SCANNED = 256  # rows; more are pooled for the scan
 SLACK = 0.15  # in c/w and ln w: what the corrections to a shape make up for
-ROUNDS = 5  # of polishing
+MOST_COLUMNS = 84  # of all the features together
+MOST_STEPS, LONGEST = 15, 2.0  # of polishing, and of any one in c/w or ln w
+DAMPING = np.array([1e-3, 0.03, 0.3, 3.0])  # beside JᵀJ/rᵀr
+SETTLED = 0.3  # nats: a step that gains less is the last
 WORTH = 5.0  # nats that a further feature must gain, to be looked at
 
 
@@ -80,6 +83,12 @@ class Pursuit:
     def _extended(self, features: tuple[Feature, ...]) -> Match:
         return self._polished((*features, self._best_further(features)[0]))
 
+    def _places(self, shape: str) -> tuple[float, float]:
+        """The least and the greatest c."""
+        if shape == "step":
+            return self.design.levels[STEP_SIDE - 1], self.design.levels[-STEP_SIDE]
+        return self.design.lower, self.design.upper
+
     def _widths(self, shape: str, c: Any) -> tuple[Any, float]:
         """The least and the greatest w at c."""
         widest = WIDEST * self.design.span
@@ -106,9 +115,10 @@ class Pursuit:
         count = min(len(design.levels), MOST_SCANNED)
         widths = WIDER ** np.arange(np.log(count) / np.log(WIDER))
         ranks = [np.linspace(0, 1, int(2 * count / own) + 3) for own in widths]
-        c = design.quantile(np.concatenate(ranks))
+        anywhere = design.quantile(np.concatenate(ranks))
         wider = np.repeat(widths, [len(own) for own in ranks]) * len(design.levels) / count
         for shape, form in SHAPES.items():
+            c = _within(anywhere, *self._places(shape))
             finest, widest = self._widths(shape, c)
             w = np.minimum(finest * wider, widest)
             atoms[shape] = c, w, form.value((x - c[:, None]) / w[:, None], np) * root
@@ -131,7 +141,7 @@ class Pursuit:
     def _moved(self, features: tuple[Feature, ...], steps: Floats) -> Iterator[Feature]:
         """By (…, 2k) steps in each c/w and ln w, as far as the prior allows."""
         for j, (shape, c, w) in enumerate(features):
-            c = _within(c + w * steps[..., 2 * j], self.design.lower, self.design.upper)
+            c = _within(c + w * steps[..., 2 * j], *self._places(shape))
             w = _within(w * np.exp(steps[..., 2 * j + 1]), *self._widths(shape, c))
             yield Feature(shape, c, w)
 
@@ -150,21 +160,41 @@ class Pursuit:
         left = np.linalg.qr((table - table @ basis @ basis.T).mT, "r")[:, -1, -1] ** 2
         return np.asarray(left + EPS**2 * (y @ y) + 1e-300)
 
+    def _linearised(self, features: tuple[Feature, ...]) -> tuple[Floats, Floats, float]:
+        """JᵀJ, Jᵀr and rᵀr in each c/w and ln w, with the heights projected out (Kaufman, 1975)."""
+        (basis, y), count, values, slopes = self.off_trend, len(features), [], []
+        for shape, c, w in features:
+            v = (self.x - c) / w
+            values.append(SHAPES[shape].value(v, np))
+            slopes += [slope := -SHAPES[shape].slope(v), v * slope]
+        table = np.array(values + slopes) * self.root
+        r = np.linalg.qr(np.vstack([table - table @ basis @ basis.T, y]).T, "r")
+        heights = np.linalg.lstsq(r[:count, :count], r[:count, -1], rcond=1e-8)[0]
+        jacobian, miss = r[count:, count:-1] * np.repeat(heights, 2), r[count:, -1]
+        return jacobian.T @ jacobian, miss @ jacobian, miss @ miss + EPS**2 * (y @ y) + 1e-300
+
     def _polished(self, features: tuple[Feature, ...]) -> Match:
-        """Each round holds the noise at what the last one left, so that it faces a parabola."""
-        half, here = (len(self.x) - TREND - 1 - len(features)) / 2, np.zeros((1, 2 * len(features)))
-        squares = self._squares(features, here).item()
-        for _ in range(ROUNDS):
-
-            def log_likelihood(steps: Floats, own: Any = features, unit: float = squares) -> Floats:
-                return -half * self._squares(own, steps) / unit
-
-            steps, curvature = newton.maximise(log_likelihood, here.size, 0.5, most_steps=3)
-            features, before = tuple(self._moved(features, steps)), squares
-            squares = self._squares(features, here).item()
-            if squares > 0.9 * before:
+        """By Gauss–Newton steps, each the best of a few that are damped more and more."""
+        half = (len(self.x) - TREND - 1 - len(features)) / 2
+        for _ in range(MOST_STEPS):
+            normal, gradient, before = self._linearised(features)
+            free = self._is_free(features, gradient)
+            sizes, axes = np.linalg.eigh(normal * np.outer(free, free) / before)
+            steps = (gradient * free / before) @ axes / (sizes + DAMPING[:, None]) @ axes.T
+            steps = _within(steps, -LONGEST, LONGEST)
+            trials = self._squares(features, steps)
+            if (squares := min(trials.min(), before)) < before:
+                features = tuple(self._moved(features, steps[trials.argmin()]))
+            if half * np.log(before / squares) < SETTLED:
                 break
-        return Match(features, -half * np.log(squares), curvature * before / squares)
+        return Match(features, -half * np.log(squares), 2 * half * normal / squares)
+
+    def _is_free(self, features: tuple[Feature, ...], gradient: Floats) -> Flags:
+        """Whether each c and w can go further the way of the gradient."""
+        now = [value for _, c, w in features for value in (c, w)]
+        ends = [own for s, c, _ in features for own in (self._places(s), self._widths(s, c))]
+        least, most = np.transpose(ends)
+        return np.where(gradient > 0, now < most, now > least)
 
     def _weighed(self, match: Match) -> tuple[Features, float]:
         """c is spread as the distinct x are, and w is log-uniform."""
@@ -178,7 +208,8 @@ class Pursuit:
             prior *= FEATURES[shape]
         features = tuple(sorted(match.features, key=lambda own: own.c))
         order = min(design.hermite_terms(c, w) for _, c, w in features)
-        curve = Features(design.lower, design.upper, min(order, TOP_ORDER), None, features)
+        order = min(order, TOP_ORDER, MOST_COLUMNS // count)
+        curve = Features(design.lower, design.upper, order, None, features)
         # In any sequence, they are the same features.
         return curve, float(prior * min(volume * factorial(count), 1.0))
 

@@ -4,7 +4,7 @@ Each family is integrated over its cube by the midpoint rule, and the cells that
 posterior are cut in three along every side until none stands out.
 """
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -20,9 +20,9 @@ from bayescurve.models.engines.gaussian_fit import GaussianFit
 from bayescurve.models.linear.quadrature import Accuracy, integrate
 from bayescurve.models.linear.reduction import Reduced, tables
 from bayescurve.models.rows import Rows
-from bayescurve.models.selection import axes
-from bayescurve.models.selection.axes import Family
+from bayescurve.models.selection import axes, cycles
 from bayescurve.models.selection.design import Design
+from bayescurve.models.selection.family import Family, single
 from bayescurve.models.selection.freedom import Freedom
 from bayescurve.models.selection.odds import CURVES
 from bayescurve.models.selection.pursuit import Pursuit
@@ -54,6 +54,10 @@ class Cell:
     @cached_property
     def curve(self) -> Curve:
         return self.family.curve(*self.middle.tolist()).tidied()
+
+    @cached_property
+    def place(self) -> Hashable:
+        return self.family.kin, self.middle.tobytes()
 
     @cached_property
     def log_prior(self) -> float:
@@ -96,17 +100,16 @@ class Search:
 
     def run(self, freedom: Freedom) -> list[list[Cell]]:
         """The cells in groups, from the stiffest curves to those that can follow single rows."""
-        if freedom.period is not None:
-            return [self._all(axes.known_cycle(self.design, freedom.period))]
-        if freedom.near is not None:
-            count = self.design.span / freedom.near
-            return [self._refined(self._all(axes.cycles_near(self.design, count, count)), -np.inf)]
         weight = self.fit.weight / self.fit.variance
         pursuit = Pursuit(
             self.design, self.rows.x, self.fit.likelihood.y, np.sqrt(weight / weight.max())
         )
-        plain = self._all([axes.single(self.plain, CURVES["polynomial"])])
-        features = self._all(axes.single(*own) for own in pursuit.curves())
+        if freedom.period is not None:
+            return [self._refined(self._all(cycles.known(pursuit, freedom.period)), -np.inf)]
+        if freedom.near is not None:
+            return [self._refined(self._all(cycles.about(pursuit, freedom.near)), -np.inf)]
+        plain = self._all([single(self.plain, CURVES["polynomial"])])
+        features = self._all(single(*own) for own in pursuit.curves())
         smooth = self._refined(
             self._all(axes.smooth(pursuit, freedom.count)), total_score(plain + features)
         )
@@ -129,7 +132,8 @@ class Search:
             # A peak between the cells can be far higher than they are, the more so with many rows.
             if not ranked or shares[ranked[0]] < STANDS_OUT or total < rival - len(self.rows.x) / 2:
                 break
-            chosen = [cells[j] for j in ranked if shares[j] > STANDS_OUT / 100]
+            places = {cells[j].place for j in ranked if shares[j] > STANDS_OUT / 100}
+            chosen = [cell for cell in cells if cell.place in places]
             middles = [replace(cell, sides=cell.sides / 3) for cell in chosen]
             finer = middles + self._cells(map(_around, middles))
             cells = [cell for cell in cells if cell not in chosen] + finer

@@ -1,0 +1,23 @@
+"""A family of curves, as a map from the unit cube. A uniform point is a draw from its prior."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+
+from bayescurve.models.curves.curve import Curve
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """`curve` takes a coordinate for each entry of `cells`: all numbers, or all (G, 1).
+
+    Families of one `kin` have their peaks at the same points, and are refined together.
+    """
+
+    curve: Callable[..., Curve]
+    cells: tuple[int, ...]
+    probability: float
+    kin: Hashable = field(default_factory=object)
+
+
+def single(curve: Curve, probability: float) -> Family:
+    return Family(lambda: curve, (), probability)
