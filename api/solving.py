@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayescurve import log_scale
 from bayescurve.analysis.dataset import Dataset
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.engines.engine import Engine
@@ -17,7 +18,7 @@ from bayescurve.result import Fit
 
 
 def solve(data: Dataset, asked: Request) -> Fit:
-    fitted = _with_curve(data, asked) if asked.law is None else _with_law(data, asked)
+    fitted = _on_best_scale(data, asked) if asked.law is None else _with_law(data, asked)
     if asked.earlier is not None:
         from bayescurve.analysis.earlier import agreement
 
@@ -33,6 +34,17 @@ def solve(data: Dataset, asked: Request) -> Fit:
 def _engine_for(model: Model, rows: Rows, engine: Engine) -> Engine:
     """NUTS would take minutes where each step visits many rows, and there it has nothing to add."""
     return engine.alike(Fast) if rows.n > MOST_ROWS and not model.noise.reducible else engine
+
+
+def _on_best_scale(data: Dataset, asked: Request) -> Fitted:
+    """The scales are compared by the fast engine, so that NUTS samples only the winner."""
+    if not log_scale.is_rival(asked):
+        return _with_curve(data, asked)
+    scales = (data, asked), log_scale.in_logs(data, asked)
+    quick = [_with_curve(d, replace(own, engine=own.engine.alike(Fast))) for d, own in scales]
+    is_log = log_scale.wins(quick[1], quick[0])
+    fitted = _with_curve(*scales[is_log]) if asked.engine.samples else quick[is_log]
+    return log_scale.named(fitted) if is_log else fitted
 
 
 def _with_curve(data: Dataset, asked: Request) -> Fitted:

@@ -226,7 +226,8 @@ def _row(result: Fit, asked: Request) -> dict[str, Any]:
     fitted, (lower, upper) = result._fitted, result.x_range
     coefficients = result._review.best.coefficients[:, :2]
     has_checks = fitted.pooled is not None or is_checked(asked)
-    if fitted.law or (fitted.has_open_curve and not fitted.curve.in_powers):
+    is_plain = fitted.curve.in_powers and fitted.y_scale == asked.y_scale
+    if fitted.law or (fitted.has_open_curve and not is_plain):
         coefficients = coefficients[:0]  # they would not mean what those of other groups do
     row = {"n": result.n} | batches.numbers(fitted.solution, result.noise_sd, coefficients)
     if fitted.law is not None:
