@@ -36,7 +36,8 @@ def to_datatree(fitted: Fitted, most_rows: int = MOST_ROWS) -> xr.DataTree:
     # A reading at the fixed point with a known sigma is equally likely under every draw. It says
     # nothing about the fit, and ArviZ's LOO refuses it.
     with np.errstate(invalid="ignore"):
-        varies = np.ptp(log_likelihood, axis=0) > LEAST_SPREAD
+        varies = np.abs(log_likelihood[0] - log_likelihood[-1]) > LEAST_SPREAD  # most show at once
+        varies[~varies] = np.ptp(log_likelihood[:, ~varies], axis=0) > LEAST_SPREAD
     if varies.any() and not varies.all():
         rows, log_likelihood, replicas = (
             rows[varies],

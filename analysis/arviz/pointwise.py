@@ -17,7 +17,7 @@ from bayescurve.models.posterior.components import Components
 from bayescurve.models.rows import Rows
 from bayescurve.models.threads import spread
 
-BLOCK = 2**17  # draws × rows at a time, which stay in the processor's cache
+BLOCK = 2**16  # draws × rows at a time, which stay in the processor's cache
 
 
 def pointwise(fitted: Fitted, chosen: Ints, draws: Ints) -> tuple[Floats, Floats]:
@@ -89,7 +89,7 @@ class _Conditional:
 
     def at(self, points: Components, rng: np.random.Generator) -> tuple[Floats, Floats]:
         noise, rows, values = self.noise, self.rows, points.values
-        mean = points.curve(rows.x).loc.T
+        mean = np.ascontiguousarray(points.curve(rows.x).loc.T)
         sd = np.sqrt(points.variance)[:, None] * points.noise_factor(rows.x, rows.sd)
         if self.over_true_x:
             each = {name: value[:, None] for name, value in values.items()}

@@ -22,6 +22,7 @@ MARK = "bayescurve_format"
 GROUP = "bayescurve"
 MOST_ROWS = 250  # in the groups of size draws × rows, which would dwarf all else
 SMALL = 2**16  # bytes. Smaller arrays share one variable, as each takes milliseconds to write
+PROBED_DRAWS, PROBED_BYTES = 100, 2**12  # enough to decide how an array is stored
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 # What h5py, json and the unpacking raise for bytes that are not as they were written.
 _DAMAGE = (OSError, LookupError, ValueError, TypeError, RuntimeError, OverflowError)
@@ -55,7 +56,9 @@ def to_bytes(fitted: Fitted) -> memoryview:
     # `to_netcdf` does just this, but first loads Dask, which takes longer than a whole exact fit.
     with h5netcdf.File(stream := io.BytesIO(), "w") as file:
         for node in tree.subtree:
+            # A coordinate that came after its variables would have to be attached to them again.
             dataset = node.to_dataset(inherit=False)
+            dataset = dataset[[*dataset.coords, *dataset.data_vars]]
             encoding = {name: _deflation(own.to_numpy()) for name, own in dataset.variables.items()}
             store = xr.backends.H5NetCDFStore(file, node.path, "w")
             dataset.dump_to_store(store, encoding=encoding)
@@ -76,16 +79,16 @@ def _gathered(arrays: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _narrowed(values: Any, is_log: bool) -> Any:
     """Single precision, where its rounding hides far below the spread of the draws."""
-    rounding = np.abs(values).max(axis=(0, 1)) * 2.0**-24
-    spread = 1.0 if is_log else values.std(axis=(0, 1))
+    rounding = np.maximum(values.max(axis=(0, 1)), -values.min(axis=(0, 1))) * 2.0**-24
+    spread = 1.0 if is_log else values[:, :PROBED_DRAWS].std(axis=(0, 1))
     fine = (rounding <= 1e-3 * spread) & (rounding > 1e-30) & (rounding < 1e30)
     return values.astype(np.float32, order="C") if fine.all() else values
 
 
 def _deflation(values: Any) -> dict[str, Any]:
     """Where it pays."""
-    sample = values.ravel()[: 2**13].tobytes()
-    pays = values.nbytes > 2**12 and len(zlib.compress(sample, 1)) < 0.7 * len(sample)
+    sample = values.ravel()[: PROBED_BYTES // values.itemsize].tobytes()
+    pays = values.nbytes > 2**14 and len(zlib.compress(sample, 1)) < 0.7 * len(sample)
     options = {"compression": "gzip", "compression_opts": 1, "shuffle": values.dtype.kind == "i"}
     return {"_FillValue": None} | (options if pays else {})
 
