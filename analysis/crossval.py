@@ -100,7 +100,8 @@ def cross_validate(
         else:
             which = assign_folds(len(y), folds, seed)
             sizes = np.bincount(which).astype(float)
-            parts = np.split(np.argsort(which, kind="stable"), np.cumsum(sizes[:-1], dtype=int))
+            by_fold = np.argsort(which.astype(np.min_scalar_type(folds)), kind="stable")  # by radix
+            parts = np.split(by_fold, np.cumsum(sizes[:-1], dtype=int))
             factors = [reduce(basis, x[rows], y[rows] / unit).r for rows in parts]
             means = iter([_held_out(factors, 0 * factors[0], models) / sizes[:, None]])
         error, se = _mean_and_error(means, sizes)

@@ -1,6 +1,6 @@
 """The curve of the most probable order, in readable terms such as powers of the user's x."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -93,11 +93,12 @@ def estimates(own: Components, x: Floats, probs: Floats) -> tuple[Floats, Floats
     """
     # For a batch of curves with rows to spare, a few points will do.
     step = 4 if own.weight.ndim > 1 and own.dof > FEW_DOF else 1
-    terms, curve = own.in_terms(int(own.order.max())), own.curve(x[..., ::step])
+    curve = own.curve(x[..., ::step])
     quantiles = np.full((*own.weight.shape[:-1], own.size, len(probs)), np.nan)
     with np.errstate(over="ignore", invalid="ignore"):
-        if np.isfinite(terms.mean).all() and np.isfinite(terms.root).all():
-            quantiles = terms.of_weights(np.eye(own.size)).quantiles(probs)
+        terms = _terms(own)
+        if np.isfinite(terms.loc).all() and (terms.scale is None or np.isfinite(terms.scale).all()):
+            quantiles = terms.quantiles(probs)
         share = _shares(own.weight, curve)
         weights = np.vecmat(share, own.mean[..., : own.size])
         if not own.shares_columns:
@@ -115,9 +116,18 @@ def estimates(own: Components, x: Floats, probs: Floats) -> tuple[Floats, Floats
             are_medians[at] = (np.abs(values[at] - median) <= REDRAW * (high - low) / 2).all(
                 axis=-1
             )
-        average = np.vecmat(share, terms.mean)
+        average = np.matvec(terms.loc, share)
         quantiles[..., 0] = np.where(are_medians[..., None], quantiles[..., 0], average)
     return quantiles, weights, are_medians
+
+
+def _terms(own: Components) -> Mixture:
+    """The distribution of each coefficient."""
+    order = int(own.order.max())
+    if own.weight.ndim > 1:  # a batch has no constraints to set exactly, so its roots stay unturned
+        return own.of_weights(own.basis.to_terms(order))
+    terms = own.in_terms(order)
+    return replace(terms.of_weights(np.eye(own.size)), loc=terms.mean.T)
 
 
 def _shares(weight: Floats, curve: Mixture) -> Floats:

@@ -23,7 +23,7 @@ from bayescurve.models.model import Model
 from bayescurve.models.rows import Rows
 from bayescurve.request import Request
 
-NUMBERS = 2**20  # in the largest array of a batch, which bounds its memory
+NUMBERS = 2**19  # in the largest array of a batch, which bounds its memory
 MOST_ROWS = 2000  # longer curves gain nothing from company
 LAW_CURVES = 250  # in a batch
 DEPTH = 12.0  # no far tail is asked of a batch

@@ -68,8 +68,9 @@ def _nonzero_first(weight: Floats) -> Ints:
 def gauss_rule(first: Floats, second: Floats, third: Floats) -> tuple[Floats, Floats, Floats]:
     """Two points that have these moments, as offsets from the mean, and the upper one's share."""
     sd = np.sqrt(np.maximum(second - first**2, 1e-10))
-    half_skew = (third - 3 * first * second + 2 * first**3) / sd**3 / 2
-    high, low = half_skew + np.hypot(1, half_skew), half_skew - np.hypot(1, half_skew)
+    half_skew = (third - first * (3 * second - 2 * first**2)) / (2 * sd * sd**2)
+    reach = np.sqrt(1 + half_skew**2)
+    high, low = half_skew + reach, half_skew - reach
     return sd * high, sd * low, low / (low - high)
 
 

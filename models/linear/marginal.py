@@ -81,11 +81,14 @@ class Marginal:
         """Given Σ z²/(1 + s²/λ) and Σ ln(1 + s²/λ)."""
         # β multiplies half of Q in the likelihood, and the rate of α = λβ in its prior.
         rate = (self.rss + misfit) / 2 + self.alpha_rate * xp.exp(t)
-        peak = xp.log(xp.maximum(self.beta_shape, 1e-9) / rate)
-        tied = self.beta_base + self.beta_slope * t
-        log_beta = xp.where(self.beta_shape > 0, peak + beyond_peak, tied)
-        of_beta = (self.beta_power + self.alpha_shape) * log_beta - rate * xp.exp(log_beta)
-        return self.log_weight + self.alpha_shape * t + of_beta - log_det / 2, log_beta
+        if self.beta_shape:  # β is likeliest at beta_shape/rate
+            log_beta = np.log(self.beta_shape) + beyond_peak - xp.log(rate)
+            cost = self.beta_shape * xp.exp(beyond_peak)
+        else:
+            log_beta = self.beta_base + self.beta_slope * t
+            cost = rate * xp.exp(log_beta)
+        of_beta = (self.beta_power + self.alpha_shape) * log_beta - cost
+        return of_beta - log_det / 2 + self.log_weight + self.alpha_shape * t, log_beta
 
     def table(self, t: Floats) -> Floats:
         """(T, C) of ln p(y, t, candidate). For a batch, t is (T, G) and the table (T, G, C)."""
@@ -95,8 +98,17 @@ class Marginal:
             from bayescurve.models.linear.bidiagonal import sums
 
             above = 0 * self.s2 if self.above is None else self.above
-            found = sums(self.s2, above, self.z2, np.exp(t))
-            return np.asarray(self._from_sums(t[..., None], *found)[0])
+            found, density = list(sums(self.s2, above, self.z2, np.exp(t))), self
+            if self.rss.ndim == 2 and len(self.rss) > self.rss.shape[1]:
+                # NumPy's inner loops should run over the many curves, and not the few candidates.
+                rss, log_weight, *found = map(_by_columns, (self.rss, self.log_weight, *found))
+                density = replace(self, rss=rss, log_weight=log_weight)
+            return np.asarray(density._from_sums(t[..., None], *found)[0])
+
+
+def _by_columns(table: Floats) -> Floats:
+    """The same values, with each column in one piece in memory."""
+    return np.ascontiguousarray(table.mT).mT
 
 
 @dataclass(frozen=True)

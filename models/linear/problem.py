@@ -10,7 +10,7 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.linear.marginal import Marginal, Precisions, each_curve, marginal
 from bayescurve.models.linear.reduction import Reduced
-from bayescurve.models.linear.spectrum import Spectrum, diagonalise
+from bayescurve.models.linear.spectrum import Spectrum, diagonalise, of_chosen
 from bayescurve.models.priors.candidates import Candidates
 from bayescurve.models.priors.precisions import (
     ALPHA_RATE,
@@ -79,17 +79,18 @@ class Problem:
 
     def beta(self, chosen: Any, t: Floats) -> Floats:
         """(…, n) β at each node, or where it has a Gamma distribution given λ, its mean."""
-        at, density = self._index(chosen), self.marginal
-        own = {name: getattr(density, name)[at] for name in ("s2", "z2", "rss", "log_weight")}
+        density, names = self.marginal, ("s2", "z2", "rss", "log_weight")
+        own = {name: of_chosen(getattr(density, name), chosen) for name in names}
         return np.asarray(np.exp(replace(density, **own).evaluate(t)[1]))
 
     def weights(self, chosen: Any, t: Floats, beta: Floats) -> tuple[Floats, Floats]:
         """The (…, n, R) mean and (…, n, R, F + P) root of the weights, in the units of y."""
-        at, spectrum, scale = self._index(chosen), self.spectrum, np.asarray(self.units.scale)
-        centre, sd = spectrum.conditional(at, np.exp(t))
-        directions = spectrum.directions[at]
-        root = directions * (sd * (scale / np.sqrt(beta))[..., None])[..., None, :]
-        return (spectrum.offset[chosen] + np.matvec(directions, centre)) * scale[..., None], root
+        spectrum, scale = self.spectrum, np.asarray(self.units.scale)
+        centre, sd = spectrum.conditional(chosen, np.exp(t))
+        root = of_chosen(spectrum.directions, chosen)
+        mean = spectrum.offset.take(chosen, axis=0) + np.einsum("...rp,...p->...r", root, centre)
+        root *= (sd * (scale / np.sqrt(beta))[..., None])[..., None, :]
+        return mean * scale[..., None], root
 
     def weights_at(self, chosen: Any, u: Floats) -> Floats:
         """(n, R) weights from their (n, F + P) values along each candidate's directions."""
@@ -97,9 +98,6 @@ class Problem:
         for c in np.unique(chosen):
             weights[chosen == c] += u[chosen == c] @ self.spectrum.directions[c].T
         return np.asarray(weights * self.units.scale)
-
-    def _index(self, chosen: Any) -> Any:
-        return chosen if chosen.ndim == 1 else (np.arange(len(chosen))[:, None], chosen)
 
 
 def units(reduced: Reduced, prior: Prior, variance: float | None, rounding: float = 0.0) -> Units:

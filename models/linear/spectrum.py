@@ -18,6 +18,7 @@ from bayescurve.models.errors import InputError
 from bayescurve.models.priors.candidates import Candidates, jacobi_svd
 
 WORST_CONDITION = 1e-3 / EPS  # of the columns that have a flat prior
+FEW_COLUMNS = 12  # up to which rotations are quicker than LAPACK on a batch
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,17 +64,23 @@ class Spectrum:
         return replace(self, above=None if self.above is None else self.above[chosen], **own)
 
     def conditional(self, chosen: Any, lam: Floats) -> tuple[Floats, Floats]:
-        """The mean of u, and its standard deviation at β = 1: both (…, n, F + P).
-
-        `chosen` indexes the candidates, after the curves of any batch.
-        """
-        s = self.s[chosen]
-        precision = s**2
-        precision[..., self.n_flat :] += lam[..., None]
-        return s * self.z[chosen] / precision, precision**-0.5
+        """The mean of u, and its standard deviation at β = 1: both (…, n, F + P)."""
+        s, is_penalised = of_chosen(self.s, chosen), np.arange(self.s.shape[-1]) >= self.n_flat
+        precision = s**2 + np.where(is_penalised, lam[..., None], 0.0)
+        return s * of_chosen(self.z, chosen) / precision, 1 / np.sqrt(precision)
 
 
 _PER_CANDIDATE = [field.name for field in fields(Spectrum)][1:-1]
+
+
+def of_chosen(values: Floats, chosen: Ints) -> Floats:
+    """The (C, …) values at (n,) candidates; for a batch, the (G, C, …) values at (G, n) of them."""
+    if chosen.ndim == 1:
+        return values[chosen]
+    first = values.shape[1] * np.arange(len(chosen))[:, None]
+    return values.reshape(values.shape[0] * values.shape[1], *values.shape[2:]).take(
+        first + chosen, axis=0
+    )
 
 
 def join(spectra: list[Spectrum]) -> Spectrum:
@@ -131,7 +138,7 @@ def _rotate(
 ) -> None:
     """By the SVD, in place: fill in s and z, turn the directions, and leave the residual."""
     # Below these rows, a candidate's design is zero.
-    used = design.any(axis=-1).reshape(-1, *design.shape[-3:-1]).any(axis=0)
+    used = design.any(axis=tuple(range(design.ndim - 3))).any(axis=-1)
     heights = (used * np.arange(1, used.shape[1] + 1)).max(axis=1, initial=0).tolist()
     stop = 0
     for rank, alike in groupby(prior.rank.tolist()):
@@ -147,4 +154,8 @@ def _rotate(
 def _svd(stack: Floats, graded: bool) -> tuple[Floats, ...]:
     if graded:
         return tuple(np.array(part) for part in zip(*map(jacobi_svd, stack), strict=True))
+    if stack.ndim > 3 and stack.shape[-1] <= FEW_COLUMNS:
+        from bayescurve.models.linear import jacobi
+
+        return jacobi.svd(stack)
     return np.linalg.svd(stack, full_matrices=False)

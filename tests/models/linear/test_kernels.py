@@ -7,6 +7,7 @@ import pytest
 
 from bayescurve.models.curves.polynomial import Polynomial
 from bayescurve.models.engines.cells import Cells
+from bayescurve.models.linear import jacobi
 from bayescurve.models.linear.problem import units
 from bayescurve.models.linear.quadrature import integrate
 from bayescurve.models.linear.reduction import SHARE, reduce
@@ -57,3 +58,16 @@ def test_sorting_and_looking_up_agree_with_numpy():
     np.testing.assert_array_equal(found, np.searchsorted(edges, x, side="right"))
     probs = np.array([0.5, 0.0, 0.123, 1.0])
     np.testing.assert_allclose(of_draws(x, probs), np.quantile(x, probs))
+
+
+@pytest.mark.parametrize("rows", [6, 2])
+@pytest.mark.parametrize("unit", [1.0, 1e-200, 1e200])
+def test_rotations_give_the_svd_even_of_graded_and_singular_matrices(rows, unit):
+    stack = np.random.default_rng(0).normal(size=(70, 2, 6, 5)) * 1e-4 ** np.arange(5)
+    stack[..., rows:, :] = 0.0
+    left, s, right = jacobi.svd(stack * unit)
+    s /= unit
+    np.testing.assert_allclose(-np.sort(-s), np.linalg.svdvals(stack), rtol=1e-9, atol=1e-15)
+    np.testing.assert_allclose(left * s[..., None, :] @ right, stack, atol=1e-14)
+    np.testing.assert_allclose(left.mT @ left, np.eye(5) * (s > 0)[..., None], atol=1e-14)
+    np.testing.assert_allclose(right @ right.mT - np.eye(5), 0.0, atol=1e-14)
