@@ -14,6 +14,7 @@ from bayescurve.models.rows import Rows
 from bayescurve.models.transforms import Transform
 
 FACTS = ("order", "order_prob", "noise_sd", "log_evidence")
+FEW_DOF = 10
 NOISE_TOLERANCE = 1e-3  # far below the error of any noise_sd from a short table
 
 
@@ -40,7 +41,9 @@ def batch_numbers(solution: Solution, rows: Rows, stretch: Floats, seed: int) ->
         curves = order == own
         given = (batch if curves.all() else batch.of_curves(curves)).given_order(own)
         x = given.basis.grid(check_points(given.size))
-        estimate, low, high = np.moveaxis(estimates(given, x, summary_probs(0.95)[:3])[0], -1, 0)
+        step = 4 if given.dof > FEW_DOF else 1  # with rows to spare, a few points will do
+        found = estimates(given, x, given.curve(x[:, ::step]), summary_probs(0.95)[:3], step)[0]
+        estimate, low, high = np.moveaxis(found, -1, 0)
         table[curves, : given.size] = np.stack([estimate, (high - low) / 2], axis=-1)
     return numbers(solution, bands.noise_sd(batch, rows, stretch, seed, NOISE_TOLERANCE), table)
 

@@ -13,7 +13,6 @@ from bayescurve.models.curves.law import Law
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.mixture import Mixture, summarise, summary_probs
 
-FEW_DOF = 10
 REDRAW = 0.1  # of its err: how closely the coefficients must give back their curve
 NEAR = 0.5  # the same for the parameters of a law, whose curve is not linear in them
 
@@ -47,8 +46,9 @@ def best_curve(fitted: Fitted, prob: float = 0.95) -> BestCurve:
     own = fitted.solution.leading.given_order(order)
     x = fitted.detailed_grid(check_points(own.size))
     columns = fitted.curve.columns(x)[:, : own.size]
-    median, err = own.curve(x).summary(prob)[:, :2].T
-    quantiles, weights, are_medians = estimates(own, x, summary_probs(prob))
+    curve = own.curve(x)
+    median, err = curve.summary(prob)[:, :2].T
+    quantiles, weights, are_medians = estimates(own, x, curve, summary_probs(prob))
     table = summarise(quantiles)
     if fitted.pooled is not None:  # always the average, so that what is shared reads the same
         are_medians, table[:, 0] = np.array(False), fitted.curve.to_terms(order) @ weights
@@ -77,11 +77,14 @@ def _best_law(fitted: Fitted, law: Law, prob: float) -> BestCurve:
     return BestCurve(0, sets[best], table, x, curves[best], err)
 
 
-def estimates(own: Components, x: Floats, probs: Floats) -> tuple[Floats, Floats, Flags]:
+def estimates(
+    own: Components, x: Floats, curve: Mixture, probs: Floats, step: int = 1
+) -> tuple[Floats, Floats, Flags]:
     """The coefficients' medians, unless they miss their own median curve at x.
 
     Far from x = 0 the powers cancel, and the slightest mismatch among separate medians ruins the
     curve. An average of whole coefficient vectors has no mismatch, so it stands in for them there.
+    `curve` is that of `own` at x, or for a batch at every `step`-th x.
 
     Returns
     -------
@@ -91,9 +94,6 @@ def estimates(own: Components, x: Floats, probs: Floats) -> tuple[Floats, Floats
         That average, in the curve's own columns.
     are_medians : (…)
     """
-    # For a batch of curves with rows to spare, a few points will do.
-    step = 4 if own.weight.ndim > 1 and own.dof > FEW_DOF else 1
-    curve = own.curve(x[..., ::step])
     quantiles = np.full((*own.weight.shape[:-1], own.size, len(probs)), np.nan)
     with np.errstate(over="ignore", invalid="ignore"):
         terms = _terms(own)
@@ -111,8 +111,8 @@ def estimates(own: Components, x: Floats, probs: Floats) -> tuple[Floats, Floats
             are_medians = (miss <= REDRAW / 4 * np.matvec(curve.scale, share)).all(axis=-1)
         if (doubtful := ~are_medians).any():
             at = doubtful if share.ndim > 1 else ...
-            rest = own.of_curves(at) if share.ndim > 1 else own
-            median, low, high = np.moveaxis(rest.curve(x[at]).quantiles(probs[:3]), -1, 0)
+            rest = own.of_curves(at).curve(x[at]) if share.ndim > 1 else curve
+            median, low, high = np.moveaxis(rest.quantiles(probs[:3]), -1, 0)
             are_medians[at] = (np.abs(values[at] - median) <= REDRAW * (high - low) / 2).all(
                 axis=-1
             )

@@ -23,8 +23,12 @@ STAT_NAMES = {"logp": "lp", "depth": "tree_depth", "mean_tree_accept": "acceptan
 SAMPLE = "chain", "draw"
 
 
-def to_datatree(fitted: Fitted, most_rows: int = MOST_ROWS) -> xr.DataTree:
-    """All groups that ArviZ's summaries, LOO, sensitivity checks and predictive plots read."""
+def to_datatree(fitted: Fitted) -> xr.DataTree:
+    return xr.DataTree.from_dict(to_groups(fitted))
+
+
+def to_groups(fitted: Fitted, most_rows: int = MOST_ROWS) -> dict[str, xr.Dataset]:
+    """All that ArviZ's summaries, LOO, sensitivity checks and predictive plots read."""
     draws, data = fitted.solution.draws, fitted.data
     posterior = _posterior(fitted)
     sample = {name: posterior[name].to_numpy() for name in SAMPLE}
@@ -62,7 +66,7 @@ def to_datatree(fitted: Fitted, most_rows: int = MOST_ROWS) -> xr.DataTree:
     if draws.stats:
         stats = {STAT_NAMES.get(k, k): (SAMPLE, v.copy()) for k, v in draws.stats.items()}
         groups["sample_stats"] = xr.Dataset(stats, sample)
-    return xr.DataTree.from_dict(groups)
+    return groups
 
 
 def _posterior(fitted: Fitted) -> xr.Dataset:

@@ -33,7 +33,7 @@ def to_bytes(fitted: Fitted) -> memoryview:
     import h5netcdf
     import xarray as xr
 
-    from bayescurve.analysis.arviz.idata import to_datatree
+    from bayescurve.analysis.arviz.idata import SAMPLE, to_groups
 
     packer = Packer()
     described = packer.pack(schema.to_record(fitted))
@@ -47,21 +47,23 @@ def to_bytes(fitted: Fitted) -> memoryview:
         name: (tuple(f"axis{j}_{length}" for j, length in enumerate(array.shape)), array)
         for name, array in arrays.items()
     }
-    tree = to_datatree(fitted, MOST_ROWS)
-    tree[GROUP] = xr.Dataset(variables, attrs={"crc32": zlib.crc32(manifest)})
-    tree.attrs = {MARK: FORMAT, "bayescurve_version": version("bayescurve")}
-    for group, is_log in ("log_likelihood", True), ("posterior_predictive", False):
-        by_row = tree[group].dataset["t"]
-        tree[group]["t"] = by_row.copy(data=_narrowed(by_row.to_numpy(), is_log))
-    # `to_netcdf` does just this, but first loads Dask, which takes longer than a whole exact fit.
+    groups = to_groups(fitted, MOST_ROWS)
+    groups[GROUP] = xr.Dataset(variables, attrs={"crc32": zlib.crc32(manifest)})
+    for path, is_log in ("log_likelihood", True), ("posterior_predictive", False):
+        by_row = groups[path].variables["t"]
+        by_row.data = _narrowed(by_row.to_numpy(), is_log)
+    # Coordinates that the groups agree on are written once, and inherited.
+    drawn, thinned = groups["posterior"], groups["log_likelihood"]
+    shared = {name: drawn[name] for name in SAMPLE if drawn.sizes[name] == thinned.sizes[name]}
+    root = xr.Dataset({}, shared, {MARK: FORMAT, "bayescurve_version": version("bayescurve")})
+    own_parts = {path: own.drop_vars(shared, errors="ignore") for path, own in groups.items()}
+    # `DataTree.to_netcdf` does just this, but first loads Dask, which takes longer than a fit.
     with h5netcdf.File(stream := io.BytesIO(), "w") as file:
-        for node in tree.subtree:
+        for path, group in ({"/": root} | own_parts).items():
             # A coordinate that came after its variables would have to be attached to them again.
-            dataset = node.to_dataset(inherit=False)
-            dataset = dataset[[*dataset.coords, *dataset.data_vars]]
+            dataset = group[[*group.coords, *group.data_vars]]
             encoding = {name: _deflation(own.to_numpy()) for name, own in dataset.variables.items()}
-            store = xr.backends.H5NetCDFStore(file, node.path, "w")
-            dataset.dump_to_store(store, encoding=encoding)
+            dataset.dump_to_store(xr.backends.H5NetCDFStore(file, path, "w"), encoding=encoding)
     return stream.getbuffer()
 
 

@@ -179,5 +179,6 @@ def reduce_rows(rows: Floats, log_det: float) -> Reduced:
 
 def fold(r: Floats, rows: Floats) -> Floats:
     """The R factor of `r` stacked on `rows`, which it may overwrite."""
-    folded: Floats = lapack.dtpqrt(0, min(4, len(r)), r, rows, overwrite_b=True)[0]
+    panel = min(len(r), max(4, len(r) // 6), 16)  # the columns that LAPACK reflects together
+    folded: Floats = lapack.dtpqrt(0, panel, r, rows, overwrite_b=True)[0]
     return folded

@@ -156,6 +156,8 @@ def test_arviz_opens_the_file_as_it_is(tmp_path):
         assert set(tree.children) == {*fit.idata.children, "bayescurve"}
         assert tree.attrs["bayescurve_format"] == 4
         assert_same(az.summary(tree, round_to="none"), az.summary(fit.idata, round_to="none"))
+        assert tree.posterior.to_dataset().identical(fit.idata.posterior.to_dataset())
+        assert tree.log_likelihood["t"].coords.identical(fit.idata.log_likelihood["t"].coords)
         assert tree.sample_stats["diverging"].dtype == bool
         assert tree.log_likelihood["t"].dtype == np.float32
         assert az.loo(tree).elpd == pytest.approx(az.loo(fit.idata).elpd, abs=1e-4)
