@@ -6,11 +6,12 @@ from typing import Any
 
 from bayescurve.cli import terminal
 from bayescurve.models.errors import InputError
-from bayescurve.models.laws.catalogue import LAWS, MOST_PEAKS
 
 
 def laws(args: Namespace) -> None:
     """Every built-in law, with its formula."""
+    from bayescurve.models.laws.catalogue import LAWS, MOST_PEAKS
+
     lines = []
     for name, entry in LAWS.items():
         formulas = [f"y = {entry.formula}", *map(" = ".join, entry.derived.items())]

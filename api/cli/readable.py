@@ -3,7 +3,6 @@
 import math
 
 import pandas as pd
-from rich.cells import cell_len
 
 from bayescurve.analysis.answers.limits import written
 from bayescurve.analysis.escaping import printable
@@ -12,6 +11,8 @@ from bayescurve.analysis.formatting import percent, rough, to_error
 
 def readable(answers: pd.DataFrame) -> str:
     """The lines of the table, under its column names."""
+    from rich.cells import cell_len
+
     columns = []
     for name, values in answers.items():
         cells = [printable(str(name)), *_cells(answers, str(name))]
