@@ -1,12 +1,13 @@
 """The curve and the noise of a hierarchy, by their evidence and the prior odds of any fit."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.model import Model
+from bayescurve.models.noise.noise import Noise
 from bayescurve.models.noise.parts import Part
 from bayescurve.models.pooling.laws import OfLaw
 from bayescurve.models.pooling.linear import Linear
@@ -39,18 +40,38 @@ def _rows_for(name: str, data: GroupedRows) -> Rows:
     return data.rows.take(data.slices[np.diff(data.starts).argmax()])
 
 
+@dataclass(frozen=True, eq=False)
+class _Afresh:
+    """The estimates of one hierarchy from its own starts, each noise being fitted only once."""
+
+    hierarchy: Hierarchy
+    made: dict[tuple[str, bool], Estimate] = field(default_factory=dict)
+
+    def as_given(self) -> Estimate:
+        return self._under(self.hierarchy.model.noise, self.hierarchy.own_noise)
+
+    def with_noise_of(self, like: Estimate) -> Estimate:
+        return self._under(like.layout.model.noise, like.own_noise is not None)
+
+    def _under(self, noise: Noise, own_noise: bool) -> Estimate:
+        if (key := (noise.name, own_noise)) not in self.made:
+            model = replace(self.hierarchy.model, noise=noise)
+            self.made[key] = replace(self.hierarchy, model=model, own_noise=own_noise).likeliest()
+        return self.made[key]
+
+
 def choose(plain: Hierarchy, freedom: Freedom) -> tuple[Estimate, float | None]:
     """The estimate, and the log odds for its noise if that was chosen."""
     if plain.shared:
         return _sharing(plain, freedom)
-    best, odds = _with_its_noise(plain, freedom)
-    if not freedom.curve or not isinstance(plain, Linear):
+    best, odds = _with_its_noise(_Afresh(plain), freedom)
+    if not freedom.curve:
         return best, odds
     tried = [(best.score, best, odds)]
     for curve, log_odds in _rivals(best, freedom).items():
         prior = replace(plain.model.prior, averaged=curve.nested)
-        other = replace(plain, model=replace(plain.model, curve=curve, prior=prior))
-        found = _afresh(other, best)
+        other = _Afresh(replace(plain, model=replace(plain.model, curve=curve, prior=prior)))
+        found = other.with_noise_of(best)
         tried.append((found.score + log_odds, found, odds))
         # The noise that the polynomial needed may have stood in for its misfit.
         if odds is not None and (odds > 0 or found.score + log_odds > best.score):
@@ -61,18 +82,15 @@ def choose(plain: Hierarchy, freedom: Freedom) -> tuple[Estimate, float | None]:
 
 def _sharing(plain: Hierarchy, freedom: Freedom) -> tuple[Estimate, float | None]:
     """The order and the noise are chosen with nothing shared, or they could hide a difference."""
-    if not freedom.noise and (isinstance(plain, OfLaw) or plain.model.order is not None):
+    if not (freedom.noise or plain.has_open_order):
         return plain.likeliest(), None
-    free, odds = _with_its_noise(replace(plain, shared=(), pooled=True), freedom)
-    plain = _with_noise_of(plain, free)
-    if isinstance(plain, Linear):
-        plain = replace(plain, most_order=free.layout.order)
-    return plain.likeliest(), odds
+    free, odds = _with_its_noise(_Afresh(replace(plain, shared=(), pooled=True)), freedom)
+    return _Afresh(plain.up_to(free.layout.order)).with_noise_of(free), odds
 
 
-def _with_its_noise(hierarchy: Hierarchy, freedom: Freedom) -> tuple[Estimate, float | None]:
+def _with_its_noise(afresh: _Afresh, freedom: Freedom) -> tuple[Estimate, float | None]:
     """Departures are tried singly, and the best is extended by one at a time."""
-    best = gaussian = hierarchy.likeliest()
+    best = gaussian = afresh.as_given()
     if not freedom.noise or not best.shows_noise:
         return best, None
 
@@ -82,26 +100,15 @@ def _with_its_noise(hierarchy: Hierarchy, freedom: Freedom) -> tuple[Estimate, f
             layout = replace(best.layout, model=model)
             first = Estimate.first(layout, best.data, best.p, best.covariance, own_noise)
             tried.append(first.settled())
-            # An outlier can lead a law to an optimum from which there is no way back.
             is_resistant = model.noise.tails.has_gross_errors and best is gaussian
-            if is_resistant and isinstance(hierarchy, OfLaw):
-                tried.append(_afresh(hierarchy, first))
+            if is_resistant and afresh.hierarchy.has_many_optima:
+                tried.append(afresh.with_noise_of(first))
         if (winner := likeliest(tried)) is best:
             break
         best = winner
     odds = best.score - gaussian.score
-    if best is not gaussian:  # under the right noise, other terms may be seen to vary
-        best = likeliest([best, _afresh(hierarchy, best)])
-    return best, odds
-
-
-def _afresh(hierarchy: Hierarchy, like: Estimate) -> Estimate:
-    return _with_noise_of(hierarchy, like).likeliest()
-
-
-def _with_noise_of(hierarchy: Hierarchy, like: Estimate) -> Hierarchy:
-    model = replace(hierarchy.model, noise=like.layout.model.noise)
-    return replace(hierarchy, model=model, own_noise=like.own_noise is not None)
+    # Under the right noise, other terms may be seen to vary.
+    return likeliest([best, afresh.with_noise_of(best)]), odds
 
 
 def _departures(estimate: Estimate) -> Iterator[tuple[Model, bool]]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,6 +41,13 @@ class OfLaw:
     pooled: bool
     asked: Asked
     own_noise: bool = False
+
+    has_many_optima = True  # an outlier can lead it to one from which there is no way back
+    has_open_order = False
+
+    def up_to(self, order: int) -> Self:
+        """A law has no terms to leave out."""
+        return self
 
     def likeliest(self) -> Estimate:
         """The better of two starts: each group's own optimum, and one curve through all rows."""

@@ -7,7 +7,7 @@ to all and keep the smooth prior, so the population's curve can have detail that
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import linalg
@@ -40,6 +40,15 @@ class Linear:
     pooled: bool
     own_noise: bool = False
     most_order: int | None = None
+
+    has_many_optima = False
+
+    @property
+    def has_open_order(self) -> bool:
+        return self.model.order is None
+
+    def up_to(self, order: int) -> Self:
+        return replace(self, most_order=order)
 
     def likeliest(self) -> Estimate:
         spans, tried = list(self._spans()), list[Estimate]()

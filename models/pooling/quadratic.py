@@ -16,14 +16,6 @@ from bayescurve.models.arrays import Floats
 EXCESS = 1e-12
 
 
-def times(matrix: Any, vector: Any) -> Any:
-    return (matrix * vector[..., None, :]).sum(axis=-1)
-
-
-def product(left: Any, right: Any) -> Any:
-    return (left[..., :, :, None] * right[..., None, :, :]).sum(axis=-2)
-
-
 def _inverse_root(precision: Any, eye: Any, xp: Any) -> Any:
     """L⁻¹, where LLᵀ is the precision."""
     if xp is np:
@@ -47,9 +39,9 @@ class Conditional(NamedTuple):
 
     def steps(self, of_mean: Any, of_groups: Any) -> tuple[Any, Any]:
         """Δ and u for standard normal (…, K) and (…, G, m) values."""
-        mean = times(self.mean_root.mT, self.mean_pull + of_mean)
-        own = self.pull - times(self.cross, mean[..., None, :])
-        return mean, times(self.root.mT, own) + times(self.width.mT, of_groups)
+        mean = np.matvec(self.mean_root.mT, self.mean_pull + of_mean)
+        own = self.pull - np.matvec(self.cross, mean[..., None, :])
+        return mean, np.matvec(self.root.mT, own) + np.matvec(self.width.mT, of_groups)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,27 +98,29 @@ class Quadratic:
         select, each = self.select, precision[..., None, :, :]
         eye, factor = xp.eye(select.shape[1]), beta[..., None, None]
         root = _inverse_root(each + factor * self.own, xp.eye(select.shape[0]), xp)
-        cross = product(root, factor * self.cross - product(each, select))
-        towards = times(each, self.apart)
-        pull = times(root, beta[..., None] * self.pull - towards)
-        of_groups = self.apart.shape[0] * product(select.T, product(precision, select))
+        cross = root @ (factor * self.cross - each @ select)
+        towards = np.matvec(each, self.apart)
+        pull = np.matvec(root, beta[..., None] * self.pull - towards)
+        of_groups = self.apart.shape[0] * (select.T @ precision @ select)
         whole = eye * self.mean_precision + beta[..., None] * self.common + of_groups
-        mean_root = _inverse_root(whole - product(cross.mT, cross).sum(axis=-3), eye, xp)
+        mean_root = _inverse_root(whole - (cross.mT @ cross).sum(axis=-3), eye, xp)
         gradient = beta * self.common_pull - self.mean_precision * self.mean
-        gradient += times(select.T, towards.sum(axis=-2)) - times(cross.mT, pull).sum(axis=-2)
+        gradient += np.matvec(select.T, towards.sum(axis=-2)) - np.matvec(cross.mT, pull).sum(
+            axis=-2
+        )
         width = root
         if ratios is not None:
             own = factor * ratios[..., None, None] * self.own
             width = _inverse_root(each + own, xp.eye(select.shape[0]), xp)
         log_volume = _log_diagonal(width, xp).sum(axis=-1) + _log_diagonal(mean_root, xp)
         return Conditional(
-            root, width, cross, pull, mean_root, times(mean_root, gradient), log_volume
+            root, width, cross, pull, mean_root, np.matvec(mean_root, gradient), log_volume
         )
 
     def coordinates(self, mean_step: Any, steps: Any) -> Any:
         """(…, G, K) the p of each group."""
-        common = mean_step - times(self.select.T, times(self.select, mean_step))
-        return (self.mean + common)[..., None, :] + times(self.select.T, self.apart + steps)
+        common = mean_step - np.matvec(self.select.T, np.matvec(self.select, mean_step))
+        return (self.mean + common)[..., None, :] + np.matvec(self.select.T, self.apart + steps)
 
 
 def _log_diagonal(root: Any, xp: Any) -> Any:

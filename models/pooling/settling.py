@@ -18,7 +18,7 @@ from bayescurve.models.engines import newton
 from bayescurve.models.engines.laws.noisy import Heights as Given
 from bayescurve.models.engines.likelihood import Likelihood
 from bayescurve.models.noise.parts import innovations
-from bayescurve.models.noise.resistant import apartness
+from bayescurve.models.noise.resistant import widened
 from bayescurve.models.parameters import total_size
 from bayescurve.models.pooling.hierarchy import Heights, Layout
 from bayescurve.models.pooling.own_noise import ODDS, OwnNoise
@@ -104,7 +104,7 @@ class Estimate:
         sd = model.noise.factor(
             model.curve.transformed(rows.x), rows.sd, rows.y, likelihood.values(z)
         ).ravel()
-        distance = apartness(rows.y, sd) * model.noise.tails.heavy
+        wide = widened(rows.y, sd, np.arange(rows.n), APART) if model.noise.tails.heavy else sd
         # Second differences hold some of the curve too, so this starts on the large side.
         level = np.median(np.diff(rows.y, 2) ** 2 / sd[1:-1] ** 2) / 3 + likelihood.floor
         level = model.noise.variance or level
@@ -119,7 +119,7 @@ class Estimate:
             np.append(z, np.log(level)),
             np.eye(0),
             level * sd**2,
-            np.where(distance > APART, (10 * np.maximum(distance, 1)) ** -2, 1.0),
+            (sd / wide) ** 2,
             OwnNoise.even(np.diff(data.starts).astype(float)) if own_noise else None,
         )
 
@@ -241,7 +241,7 @@ class Estimate:
     def with_curves(self) -> Self:
         """A step of Gauss and Newton, which each group takes only as far as it gains by."""
         quadratic, group, m = self.quadratic, self.data.group, self.layout.varying
-        mean_step, steps = self.conditional.steps(np.zeros(1), np.zeros(1))
+        mean_step, steps = self.conditional.steps(np.zeros(1), np.zeros(m))
         strides, tried = np.array(self.heights.strides)[:, None, None], []
         for stride in self.heights.strides:
             mean, p = (

@@ -16,7 +16,7 @@ from bayescurve.models.engines import newton
 from bayescurve.models.engines.likelihood import Likelihood
 from bayescurve.models.pooling.hierarchy import Heights
 from bayescurve.models.pooling.own_noise import OwnNoise
-from bayescurve.models.pooling.quadratic import Quadratic, product, times
+from bayescurve.models.pooling.quadratic import Quadratic
 from bayescurve.models.pooling.settling import Estimate
 
 
@@ -108,16 +108,16 @@ class Hierarchical:
         second = first + self.noise.shape[0]
         third, eye = second + quadratic.mean.shape[0], xp.eye(m)
 
-        triangle = times(self.lower, z[..., :first]).reshape((*leading, m, m))
+        triangle = np.matvec(self.lower, z[..., :first]).reshape((*leading, m, m))
         log_diagonal = self.log_diagonal + self.diagonal_sd * (triangle * eye).sum(axis=-1)
-        root = product(self.root, triangle * (1 - eye) + eye * xp.exp(log_diagonal)[..., None])
-        noise = self.noise + times(self.noise_root, z[..., first:second])
+        root = self.root @ (triangle * (1 - eye) + eye * xp.exp(log_diagonal)[..., None])
+        noise = self.noise + np.matvec(self.noise_root, z[..., first:second])
         beta = xp.exp(self.log_precision - noise[..., -1, None])
         fourth, ratios, rest = third + count * m, None, 0.0
         if self.own_noise is not None:
             log_ratios = self.own_noise.log_ratios(z[..., fourth:])
             ratios, rest = xp.exp(log_ratios), self.own_noise.log_density(log_ratios, xp)
-        given = quadratic.given(product(root, root.mT), beta, xp, ratios)
+        given = quadratic.given(root @ root.mT, beta, xp, ratios)
         of_groups = z[..., third:fourth].reshape((*leading, count, m))
         mean_step, steps = given.steps(z[..., second:third], of_groups)
         rest = rest + (self.powers * log_diagonal).sum(axis=-1) + given.log_volume
@@ -128,9 +128,9 @@ class Hierarchical:
 
     def log_density(self, z: Any, xp: Any = np) -> Any:
         root, noise, mean, p, ratios, rest = self.place(z, xp)
-        apart = times(self.quadratic.select, p - mean[..., None, :])
-        squares = (times(root.mT[..., None, :, :], apart) ** 2).sum(axis=(-2, -1))
-        squares += (product(self.scale, root) * root).sum(axis=(-2, -1))
+        apart = np.matvec(self.quadratic.select, p - mean[..., None, :])
+        squares = (np.matvec(root.mT[..., None, :, :], apart) ** 2).sum(axis=(-2, -1))
+        squares += (self.scale @ root * root).sum(axis=(-2, -1))
         squares += (self.quadratic.mean_precision * mean**2).sum(axis=-1)
         group, likelihood = self.group, self.likelihood
         if self.own_noise is not None:
