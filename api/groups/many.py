@@ -18,7 +18,8 @@ from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.text.overview import Overview
 from bayescurve.cluster import is_lazy
 from bayescurve.fitting import fit
-from bayescurve.groups.results import Job, Points
+from bayescurve.groups.kept import Kept
+from bayescurve.groups.results import Job, Points, is_checked
 from bayescurve.groups.scheduling import LazyGroups, lazy_groups, run
 from bayescurve.groups.splitting import Groups, groups
 from bayescurve.inputs.columns import axis_of
@@ -104,14 +105,16 @@ class Grouped:
             raise InputError("there is no row with a value for both x and y")
         return Fit(members.member(whole, places[position]))
 
-    def fit(self, points: Points | None = None) -> "tuple[Fits, pd.DataFrame | None]":
+    def fit(
+        self, points: Points | None = None, *, describes: bool = True
+    ) -> "tuple[Fits, pd.DataFrame | None]":
         """The fits, and in the same pass any predictions that are requested."""
         if points is not None and points.x is not None:
             at = inputs.points(points.x, self.axis)
             if not len(at):
                 raise InputError("x is empty: give the points to predict at, or leave it out")
             require_domain(at, self.job.request.model.curve.transform, "x", pd.RangeIndex(len(at)))
-        job = replace(self.job, points=points)
+        job = replace(self.job, points=points, describes=describes)
         if self.together is not None and self.whole:
             job = replace(job, member=self.member)
         results = run(self.source, job, self.scheduler)
@@ -153,7 +156,9 @@ def plan(
     else:
         source = example = groups(data=data, **names)
     faultless = _faultless(example)
-    job = Job(options, with_earlier(faultless, keywords)[1], SPELLING.get())
+    asked = with_earlier(faultless, keywords)[1]
+    keeps = is_checked(asked) and not (together or scheduler or is_lazy(data))
+    job = Job(options, asked, SPELLING.get(), kept=Kept() if keeps else None)
     if job.request.law and (taken := set(job.request.law.statement.parameters) & TABLE_COLUMNS):
         raise InputError(f"the table has a column {min(taken)} of its own: rename that parameter")
     if together:
@@ -177,7 +182,8 @@ def _faultless(example: Groups) -> Dataset:
 class Fits(Mapping[Hashable, Fit]):
     """A read-only mapping from each group that was fitted to its `Fit`.
 
-    A `Fit` is built when it is asked for, and is not kept: it is `fit` on that group's rows.
+    Each is `fit` on that group's rows. Those that were fitted one by one are kept, up to 200 MB;
+    any other is built when it is asked for.
     """
 
     _plan: Grouped
@@ -205,6 +211,8 @@ class Fits(Mapping[Hashable, Fit]):
         source, position = self._plan.source, self._positions[group]
         if self._plan.together:
             return self._plan.member(position)
+        if (kept := self._plan.job.kept) and group in kept:
+            return kept[group]
         if isinstance(source, LazyGroups):
             source, position = source.of(group), 0
         return fit(**source.arguments(position), **self._plan.job.options)
@@ -260,7 +268,7 @@ class Fits(Mapping[Hashable, Fit]):
 
         Without x, each has 25 points over its own range.
         """
-        fits, predictions = self._plan.fit(Points(x, inputs.probability(prob)))
+        fits, predictions = self._plan.fit(Points(x, inputs.probability(prob)), describes=False)
         for label, message in fits.failures.items():
             if label in self:
                 raise InputError(f"in group {label!r}, {message}")

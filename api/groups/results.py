@@ -16,6 +16,7 @@ from bayescurve.analysis.formatting import counted, named_rows
 from bayescurve.analysis.text.overview import PASSED
 from bayescurve.fitting import fit
 from bayescurve.groups.batching import Block, blocks, is_batched
+from bayescurve.groups.kept import Kept
 from bayescurve.groups.splitting import Groups
 from bayescurve.inputs import input_columns, points
 from bayescurve.inputs.columns import as_times
@@ -48,6 +49,8 @@ class Job:
     """The keywords of `fit` other than data, what they amount to, and any predictions wanted.
 
     Where the groups have been fitted together, `member` gives the fit of the one at a position.
+    `kept` takes the fits that are made one by one, and gives them back in a later pass.
+    Unless the job `describes` the groups, their table says only which of them failed.
     """
 
     options: Mapping[str, Any]
@@ -55,6 +58,8 @@ class Job:
     spelling: Spelling
     points: Points | None = None
     member: Callable[[int], Fit] | None = None
+    kept: Kept | None = None
+    describes: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +85,15 @@ def tabulate(groups: Groups, job: Job, singly: Singly | None = None) -> Results:
     left = np.ones(len(groups), bool)
     for table, _ in pieces:
         left[table.index] = False
-    if positions := np.flatnonzero(left).tolist():
-        pieces += singly(groups, positions, job) if singly else [one_by_one(groups, positions, job)]
+    positions = np.flatnonzero(left).tolist()
+    if known := [g for g in positions if job.kept and groups.labels[g] in job.kept]:
+        pieces.append(one_by_one(groups, known, job))
+    if new := sorted(set(positions) - set(known)):
+        for piece in singly(groups, new, job) if singly else [one_by_one(groups, new, job)]:
+            if job.kept and "packed" in piece[0]:
+                for g, packed in piece[0].pop("packed").dropna().items():
+                    job.kept.add(groups.labels[g], packed)
+            pieces.append(piece)
     table = pd.concat([table for table, _ in pieces]).sort_index()
     table["left_out"] = np.diff(groups.starts) - table["n"]
     predictions = stack([own for _, own in pieces])
@@ -208,9 +220,15 @@ def _one_by_one(groups: Groups, positions: list[int], job: Job, first: int) -> P
                     f"the group's label is missing in {counted(len(labels), 'row')} "
                     f"({named_rows(labels)}): fill it in, or leave those rows out"
                 )
-            options = {**job.options, "progress": False}
-            result = job.member(g) if job.member else fit(**arguments, **options)
-            row = _row(result, job.request)
+            row: dict[str, Any] = {}
+            if job.member:
+                result = job.member(g)
+            elif job.kept and (label := groups.labels[g - first]) in job.kept:
+                result = job.kept[label]
+            else:
+                result = fit(**arguments, **{**job.options, "progress": False})
+                row |= {"packed": job.kept.pack(result)} if job.kept else {}
+            row |= _row(result, job.request) if job.describes else {"n": result.n}
             if job.points is not None:
                 own = _predict(result, job.points)
                 predictions.append(own.set_axis(np.full(len(own), g)))

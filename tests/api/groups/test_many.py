@@ -10,7 +10,7 @@ from numpy.polynomial import polynomial
 
 import bayescurve as bc
 from bayescurve.cli import main
-from bayescurve.groups import results, scheduling
+from bayescurve.groups import kept, results, scheduling
 from bayescurve.options import MANY_FITS
 
 PLAIN = {"basis": "polynomial", "noise": "gaussian"}
@@ -329,3 +329,20 @@ def test_groups_are_spread_over_a_cluster(tmp_path):
     pd.testing.assert_frame_equal(lazy.table.reset_index(drop=True), expected, rtol=1e-4)
     assert dict(lazy.failures).keys() == {"s03", None}
     pd.testing.assert_frame_equal(lazy["s07"].coefficients, here["s07"].coefficients)
+
+
+@pytest.mark.parametrize(("room", "again"), [(kept.MOST_BYTES, 0), (1, 3)])
+def test_fits_are_kept_for_later_questions_as_far_as_there_is_room(
+    looped, monkeypatch, room, again
+):
+    monkeypatch.setattr(kept, "MOST_BYTES", room)
+    frame, options = long_table([15, 15, 15]), {"noise": "gaussian"}
+    fits = bc.fit_many("x", "y", by="g", data=frame, **options)
+    predictions = fits.predict([1.0, 2.0])
+    assert len(looped) == 3 + again
+    assert list(predictions.index.unique()) == list(fits)
+    for group, rows in frame.groupby("g"):
+        own = bc.fit("x", "y", data=rows, **MANY_FITS | options)
+        assert fits[group].equation() == own.equation()
+        np.testing.assert_array_equal(predictions.loc[group], own.predict([1.0, 2.0]))
+    assert pickle.loads(pickle.dumps(fits)).predict([1.0, 2.0]).equals(predictions)
