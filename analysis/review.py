@@ -48,6 +48,15 @@ class Review:
         return to_datatree(self.fitted)
 
     @cached_property
+    def idata_for_pymc(self) -> "DataTree":
+        """With all the free variables of the PyMC model, some of which the report leaves out."""
+        if self.fitted.law is None:
+            return self.idata
+        from bayescurve.analysis.arviz.law_coordinates import with_coordinates
+
+        return with_coordinates(self.idata, self.fitted)
+
+    @cached_property
     def loo(self) -> Any:
         from bayescurve.analysis.arviz.loo import psis_loo
 

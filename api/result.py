@@ -275,7 +275,7 @@ class Fit:
     @property
     def idata(self) -> "DataTree":
         """The draws for ArviZ: `curve` as in `predict`, and `w` as in `coefficients`."""
-        return self._review.idata
+        return self._review.idata_for_pymc
 
     @property
     def model(self) -> Any:

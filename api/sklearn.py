@@ -30,7 +30,7 @@ PARAMETERS = [name for name in OPTIONS if name not in (*PER_ROW, "progress")]
 class CurveRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Bayesian curve fitting, with the order averaged by its evidence unless it is given.
 
-    The parameters are the keywords of `bayescurve.fit`, and `engine` is "exact" by default.
+    The parameters are the keywords of `bayescurve.fit`, and `engine` is "fast" by default.
 
     Attributes
     ----------
