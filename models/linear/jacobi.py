@@ -4,6 +4,8 @@ Pairs of columns are rotated until all are orthogonal (Hestenes, 1958). Their le
 singular values, and the product of the rotations is V.
 """
 
+from math import prod
+
 import numpy as np
 from numba import njit
 
@@ -17,7 +19,7 @@ TINY = 1e-140  # beside the largest entry, a column of this length is 0
 def svd(stack: Floats) -> tuple[Floats, Floats, Floats]:
     """U, s, Vᵀ of (…, H, P) matrices with H ≥ P. s is in no order, and where it is 0, so is U."""
     *count, height, width = stack.shape
-    table = np.empty((width, height + width, np.prod(count)))
+    table = np.empty((width, height + width, prod(count)))
     table[:, :height] = stack.reshape(-1, height, width).T
     table[:, height:] = np.eye(width)[..., None]
     unit = np.abs(table[:, :height]).max(axis=(0, 1)) + 1e-300

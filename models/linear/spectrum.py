@@ -78,9 +78,8 @@ def of_chosen(values: Floats, chosen: Ints) -> Floats:
     if chosen.ndim == 1:
         return values[chosen]
     first = values.shape[1] * np.arange(len(chosen))[:, None]
-    return values.reshape(values.shape[0] * values.shape[1], *values.shape[2:]).take(
-        first + chosen, axis=0
-    )
+    of_all = values.reshape(values.shape[0] * values.shape[1], *values.shape[2:])
+    return np.asarray(of_all.take(first + chosen, axis=0))
 
 
 def join(spectra: list[Spectrum]) -> Spectrum:
