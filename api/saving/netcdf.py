@@ -81,16 +81,18 @@ def _gathered(arrays: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _narrowed(values: Any, is_log: bool) -> Any:
     """Single precision, where its rounding hides far below the spread of the draws."""
-    rounding = np.maximum(values.max(axis=(0, 1)), -values.min(axis=(0, 1))) * 2.0**-24
+    with np.errstate(over="ignore", under="ignore"):
+        narrow = values.astype(np.float32, order="C")
+    rounding = np.abs(narrow).max(axis=(0, 1)).astype(np.float64) * 2.0**-24
     spread = 1.0 if is_log else values[:, :PROBED_DRAWS].std(axis=(0, 1))
     fine = (rounding <= 1e-3 * spread) & (rounding > 1e-30) & (rounding < 1e30)
-    return values.astype(np.float32, order="C") if fine.all() else values
+    return narrow if fine.all() else values
 
 
 def _deflation(values: Any) -> dict[str, Any]:
     """Where it pays."""
     sample = values.ravel()[: PROBED_BYTES // values.itemsize].tobytes()
-    pays = values.nbytes > 2**14 and len(zlib.compress(sample, 1)) < 0.7 * len(sample)
+    pays = values.nbytes >= SMALL and len(zlib.compress(sample, 1)) < 0.7 * len(sample)
     options = {"compression": "gzip", "compression_opts": 1, "shuffle": values.dtype.kind == "i"}
     return {"_FillValue": None} | (options if pays else {})
 
