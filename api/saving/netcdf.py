@@ -22,6 +22,7 @@ MARK = "bayescurve_format"
 GROUP = "bayescurve"
 MOST_ROWS = 250  # in the groups of size draws × rows, which would dwarf all else
 SMALL = 2**16  # bytes. Smaller arrays share one variable, as each takes milliseconds to write
+PROBED_DRAWS, PROBED_BYTES = 100, 2**12  # enough to decide how an array is stored
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 # What h5py, json and the unpacking raise for bytes that are not as they were written.
 _DAMAGE = (OSError, LookupError, ValueError, TypeError, RuntimeError, OverflowError)
@@ -32,7 +33,7 @@ def to_bytes(fitted: Fitted) -> memoryview:
     import h5netcdf
     import xarray as xr
 
-    from bayescurve.analysis.arviz.idata import to_datatree
+    from bayescurve.analysis.arviz.idata import SAMPLE, to_groups
 
     packer = Packer()
     described = packer.pack(schema.to_record(fitted))
@@ -46,19 +47,23 @@ def to_bytes(fitted: Fitted) -> memoryview:
         name: (tuple(f"axis{j}_{length}" for j, length in enumerate(array.shape)), array)
         for name, array in arrays.items()
     }
-    tree = to_datatree(fitted, MOST_ROWS)
-    tree[GROUP] = xr.Dataset(variables, attrs={"crc32": zlib.crc32(manifest)})
-    tree.attrs = {MARK: FORMAT, "bayescurve_version": version("bayescurve")}
-    for group, is_log in ("log_likelihood", True), ("posterior_predictive", False):
-        by_row = tree[group].dataset["t"]
-        tree[group]["t"] = by_row.copy(data=_narrowed(by_row.to_numpy(), is_log))
-    # `to_netcdf` does just this, but first loads Dask, which takes longer than a whole exact fit.
+    groups = to_groups(fitted, MOST_ROWS)
+    groups[GROUP] = xr.Dataset(variables, attrs={"crc32": zlib.crc32(manifest)})
+    for path, is_log in ("log_likelihood", True), ("posterior_predictive", False):
+        by_row = groups[path].variables["t"]
+        by_row.data = _narrowed(by_row.to_numpy(), is_log)
+    # Coordinates that the groups agree on are written once, and inherited.
+    drawn, thinned = groups["posterior"], groups["log_likelihood"]
+    shared = {name: drawn[name] for name in SAMPLE if drawn.sizes[name] == thinned.sizes[name]}
+    root = xr.Dataset({}, shared, {MARK: FORMAT, "bayescurve_version": version("bayescurve")})
+    own_parts = {path: own.drop_vars(shared, errors="ignore") for path, own in groups.items()}
+    # `DataTree.to_netcdf` does just this, but first loads Dask, which takes longer than a fit.
     with h5netcdf.File(stream := io.BytesIO(), "w") as file:
-        for node in tree.subtree:
-            dataset = node.to_dataset(inherit=False)
+        for path, group in ({"/": root} | own_parts).items():
+            # A coordinate that came after its variables would have to be attached to them again.
+            dataset = group[[*group.coords, *group.data_vars]]
             encoding = {name: _deflation(own.to_numpy()) for name, own in dataset.variables.items()}
-            store = xr.backends.H5NetCDFStore(file, node.path, "w")
-            dataset.dump_to_store(store, encoding=encoding)
+            dataset.dump_to_store(xr.backends.H5NetCDFStore(file, path, "w"), encoding=encoding)
     return stream.getbuffer()
 
 
@@ -76,16 +81,18 @@ def _gathered(arrays: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _narrowed(values: Any, is_log: bool) -> Any:
     """Single precision, where its rounding hides far below the spread of the draws."""
-    rounding = np.abs(values).max(axis=(0, 1)) * 2.0**-24
-    spread = 1.0 if is_log else values.std(axis=(0, 1))
+    with np.errstate(over="ignore", under="ignore"):
+        narrow = values.astype(np.float32, order="C")
+    rounding = np.abs(narrow).max(axis=(0, 1)).astype(np.float64) * 2.0**-24
+    spread = 1.0 if is_log else values[:, :PROBED_DRAWS].std(axis=(0, 1))
     fine = (rounding <= 1e-3 * spread) & (rounding > 1e-30) & (rounding < 1e30)
-    return values.astype(np.float32, order="C") if fine.all() else values
+    return narrow if fine.all() else values
 
 
 def _deflation(values: Any) -> dict[str, Any]:
     """Where it pays."""
-    sample = values.ravel()[: 2**13].tobytes()
-    pays = values.nbytes > 2**12 and len(zlib.compress(sample, 1)) < 0.7 * len(sample)
+    sample = values.ravel()[: PROBED_BYTES // values.itemsize].tobytes()
+    pays = values.nbytes >= SMALL and len(zlib.compress(sample, 1)) < 0.7 * len(sample)
     options = {"compression": "gzip", "compression_opts": 1, "shuffle": values.dtype.kind == "i"}
     return {"_FillValue": None} | (options if pays else {})
 
