@@ -47,13 +47,18 @@ def exact_gram(blocks: Iterable[list[Pair]]) -> NDArray[Any]:
         slices = np.empty((_SLICES, *high.shape))
         for digits in slices:
             high *= 2.0**_SLICE_BITS
-            low *= 2.0**_SLICE_BITS
             high -= np.rint(high, out=digits)
+        low *= 2.0 ** (2 * _SLICE_BITS)  # it is far too small to reach the first two slices
+        for digits in slices[2:]:
+            low *= 2.0**_SLICE_BITS
             carried = np.rint(low)
             low -= carried
             digits += carried
         stacked = slices.reshape(-1, high.shape[1])
-        total += (stacked @ stacked.T).astype(np.int64).astype(object)
+        gram = (stacked @ stacked.T).astype(np.int64)
+        # In two halves, a sum over any number of blocks stays within 64 bits.
+        total += np.array([gram >> 26, gram & (2**26 - 1)])
+    total = total[0].astype(object) * 2**26 + total[1].astype(object)
     size = len(total) // _SLICES
     place = np.array([1 << (_SLICE_BITS * k) for k in reversed(range(_SLICES))], dtype=object)
     by_slice = total.reshape(_SLICES, size, _SLICES, size).transpose(1, 3, 0, 2)

@@ -1,6 +1,6 @@
 """The engine with no MCMC: exact where that exists, and otherwise variational."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -67,23 +67,7 @@ class Fast(Engine):
             lost = 1 - fit.information / counted
             collapsed = collapsed.widened(grid, fit.whitened(columns), lost)
         gaussian = exact.solution(self, collapsed, grid, task.accuracy)
-
-        def noisy(own: Components, spread: float = 1.0) -> Components:
-            at = settled.draws(self.rng(6), len(own.weight), spread, not np.isfinite(own.dof))
-            values = values_at(model.parameters(), at[:, :-1])
-            return replace(own, model=model, variance=settled.variance(at), values=values)
-
-        def draws() -> Draws:
-            points = noisy(gaussian.draws.points.parts[0])
-            named = gaussian.draws.variables | self.noise_variables(points)
-            if not model.noise.learns_beta:
-                named.pop("beta", None)
-            return Draws(points, self.chains, named)
-
-        def mode() -> Mode:
-            point = noisy(gaussian.mode.point, spread=0.0)
-            return replace(gaussian.mode, point=point, beta=1 / point.variance.item())
-
+        noisy = _Noisy(self, model, settled, gaussian)
         # A minor model of an average has been weighed already.
         own, has_evidence = gaussian.leading, model.prior.penalises and task.accuracy is FULL
         copies = -(-LEAST_COMPONENTS // len(own.weight))
@@ -93,9 +77,36 @@ class Fast(Engine):
             exact=None,
             log_evidence=task.log_evidence if has_evidence else None,
             rounding_sd=float(np.sqrt(fit.likelihood.floor)),
-            make_draws=draws,
-            make_mode=mode,
+            make_draws=noisy.draws,
+            make_mode=noisy.mode,
         )
+
+
+@dataclass(frozen=True, eq=False)
+class _Noisy:
+    """Gives a Gaussian solution the noise that weighted its rows. Closures would not pickle."""
+
+    engine: Engine
+    model: Model
+    settled: "Approximation"
+    gaussian: Solution
+
+    def __call__(self, own: Components, spread: float = 1.0) -> Components:
+        settled, rng = self.settled, self.engine.rng(6)
+        at = settled.draws(rng, len(own.weight), spread, not np.isfinite(own.dof))
+        values = values_at(self.model.parameters(), at[:, :-1])
+        return replace(own, model=self.model, variance=settled.variance(at), values=values)
+
+    def draws(self) -> Draws:
+        points = self(self.gaussian.draws.points.parts[0])
+        named = self.gaussian.draws.variables | self.engine.noise_variables(points)
+        if not self.model.noise.learns_beta:
+            named.pop("beta", None)
+        return Draws(points, self.engine.chains, named)
+
+    def mode(self) -> Mode:
+        point = self(self.gaussian.mode.point, spread=0.0)
+        return replace(self.gaussian.mode, point=point, beta=1 / point.variance.item())
 
 
 def _needs_draws(model: Model) -> bool:

@@ -148,6 +148,9 @@ class Gaussian(Tails):
     def log_density(self, miss: Any, precision: Any, values: Values, xp: Any) -> Any:
         return log_normal(miss**2 * precision)
 
+    def draws(self, rng: np.random.Generator, values: Values, size: Any) -> Floats:
+        return np.asarray(rng.standard_normal(size))
+
     def distribution(self, pm: Any, mu: Any, sigma: Any, values: Values) -> tuple[Any, ...]:
         return pm.Normal, {"mu": mu, "sigma": sigma}
 

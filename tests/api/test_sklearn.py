@@ -94,3 +94,10 @@ def test_too_few_rows_and_bad_options_are_value_errors():
     with pytest.raises(ValueError, match="order"):
         CurveRegressor(order=-1).fit(np.ones((40, 1)), Y)
     assert CurveRegressor(beta=100).fit(X[:1], Y[:1]).predict(X[:1]) == pytest.approx(Y[0])
+
+
+def test_it_pickles_where_the_rows_are_weighted():
+    x = np.linspace(0, 1, 30)[:, None]
+    y = x[:, 0] + np.random.default_rng(0).normal(0, 0.1, 30)
+    model = CurveRegressor(order=1, noise="robust").fit(x, y)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(x), model.predict(x))
