@@ -1,8 +1,7 @@
 """Rows of cells as a person sees them, and what each cell looks like."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayescurve.models.arrays import Flags, Floats, Ints
+from bayescurve.models.errors import InputError
 
 SAMPLE = 1000  # rows that decide the layout and the formats
 
@@ -64,13 +64,8 @@ def number_pattern(decimal: str) -> str:
 
 
 NUMBER = f"(?:{SYMBOL} ?)?(?:{number_pattern('.')}|{number_pattern(',')})(?:[ \u00a0]?{SYMBOL})?"
-_LETTERS = {
-    BLANK: "",
-    VALUE: "|".join([NUMBER, TIME, *map(re.escape, UNREADABLE)]),
-    ABSENT: MISSING,
-    CENSORED: LIMIT,
-    FAULTY: r"(?i:\W*|(?:about|approx|ca?)\.? ?)\d.*",
-}
+_VALUE = "|".join([NUMBER, TIME, *map(re.escape, UNREADABLE)])
+_FAULTY = r"(?i:\W*|(?:about|approx|ca?)\.? ?)\d.*"
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,33 +76,29 @@ class Cells:
     rows: Ints  # their numbers in the file
     delimiter: str | None = None  # " " for runs of blanks, "" for one column, None for a sheet
     quoted: bool = False  # whether most lines start with a quote
-    codes: Sequence[str] = ()  # the user's own spellings of a missing value
+    missing: str = MISSING  # with the user's own codes
     stored: Floats | None = None  # what is held as a number, and so has no decimal mark; else NaN
     copied: Flags | None = None  # the cells that repeat the one above, being merged with it
-    _columns: dict[int, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, rows: Any, numbers: Iterable[int] | None = None, **known: Any) -> Self:
+    def of(cls, rows: Any, numbers: Ints | None = None, **known: Any) -> Self:
         """From lists of strings, numbered from 1 unless `numbers` are given."""
         grid = pa.array(rows, pa.list_(pa.large_string()))
         text = pc.utf8_trim(grid.values, " \t\n\f\0\x1a\u00a0\u200b\ufeff" + ROW_END)
-        numbers = np.arange(1, len(grid) + 1) if numbers is None else numbers
-        cells = cls(pa.ListArray.from_arrays(grid.offsets, text), np.asarray(numbers), **known)
         sizes = np.r_[0, np.cumsum(pc.binary_length(text))][grid.offsets]
-        return cells if (filled := np.diff(sizes) > 0).all() else cells[filled]
+        numbers = np.arange(len(grid)) + 1 if numbers is None else numbers
+        cells = cls(pa.ListArray.from_arrays(grid.offsets, text), numbers, **known)
+        return cells[np.diff(sizes) > 0]
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, which: Any) -> Self:
-        """Some rows, by a slice, mask or positions."""
-        at = np.arange(len(self))[which]
-        return replace(self, grid=self.grid.take(at), rows=self.rows[at])
-
-    def then(self, others: Sequence[Self]) -> Self:
-        """These rows, followed by those of the others."""
-        grid = pa.concat_arrays([part.grid for part in (self, *others)])
-        return replace(self, grid=grid, rows=np.concat([part.rows for part in (self, *others)]))
+    def __getitem__(self, which: slice | Flags) -> Self:
+        if isinstance(which, slice):
+            return replace(self, grid=self.grid[which], rows=self.rows[which])
+        if which.all():  # then nothing is copied, and the looks are kept
+            return self
+        return replace(self, grid=self.grid.filter(which), rows=self.rows[which])
 
     @cached_property
     def counts(self) -> Ints:
@@ -116,26 +107,41 @@ class Cells:
 
     @cached_property
     def looks(self) -> list[str]:
-        """The look of each row."""
-        letters = look(self.grid.values, self.codes)
-        return [letters[start:end] for start, end in pairwise(self.grid.offsets.to_pylist())]
+        """The look of each row, up to its last cell that is filled."""
+        letters = look(self.grid.flatten(), self.missing)
+        return [letters[a:b].rstrip() for a, b in pairwise(np.r_[0, self.counts.cumsum()])]
 
     def row(self, at: int) -> list[str]:
         """The cells of the row at this position."""
         return list(self.grid[at].as_py())
 
+    def lines(self, start: int = 0) -> pd.Series:
+        """What each row holds from column `start` on, between single blanks."""
+        text = pc.binary_join(pc.list_slice(self.grid, start), pa.scalar(" ", pa.large_string()))
+        return pd.Series(text, dtype="str").str.replace(" +", " ", regex=True).str.strip()
+
+    def excerpt(self, at: int) -> str:
+        """The start of the row at this position, in quotes."""
+        return repr(line if len(line := self[at : at + 1].lines()[0]) <= 50 else line[:49] + "…")
+
+    def refuse(self, which: Flags | list[bool], reason: str) -> None:
+        """Raise an error that quotes the first of these rows, if there is one."""
+        for at in np.flatnonzero(which).tolist():
+            raise InputError(f"row {self.rows[at]} ({self.excerpt(at)}) {reason}")
+
     def column(self, j: int) -> pd.Series:
         """By row number; null where a row ends earlier."""
-        if j not in self._columns:
-            at = pa.array(np.asarray(self.grid.offsets)[:-1] + j, mask=self.counts <= j)
-            self._columns[j] = pd.array(self.grid.values.take(at), dtype="str")
-        return pd.Series(self._columns[j], self.rows)
+        at = pa.array(np.asarray(self.grid.offsets)[:-1] + j, mask=self.counts <= j)
+        return pd.Series(self.grid.values.take(at), self.rows, "str")
 
     def comments(self, *, labelled: bool = True) -> Flags:
         """Rows that start with #, but for errors such as #N/A and, if `labelled`, labels as #1."""
         marked: Flags = (lead := self.column(0)).str.startswith("#").to_numpy(bool, copy=True)
         marked[marked] = ~matches(lead[marked], MISSING + (r"|#\d.*" if labelled else ""))
         return marked
+
+
+type Block = tuple[Cells, bool]  # with True for the last of a file
 
 
 def matches(text: pd.Series | pa.Array, pattern: str) -> Flags:
@@ -145,12 +151,14 @@ def matches(text: pd.Series | pa.Array, pattern: str) -> Flags:
     return np.array(found, dtype=bool)
 
 
-def look(text: pd.Series | pa.Array, codes: Sequence[str] = ()) -> str:
-    """A letter for each string."""
-    letters = np.select([matches(text, p) for p in _LETTERS.values()], list(_LETTERS), WORD)
-    if codes:
-        letters[matches(text, "|".join(map(re.escape, codes))) & (letters != VALUE)] = ABSENT
-    return letters.astype("S1").tobytes().decode()
+def look(text: pd.Series | pa.Array, missing: str) -> str:
+    """A letter for each string: that of the first pattern that it matches."""
+    letters, rest = np.full(len(text), WORD, "S1"), np.arange(len(text))
+    patterns = {VALUE: _VALUE, BLANK: "", ABSENT: missing, CENSORED: LIMIT, FAULTY: _FAULTY}
+    for letter, pattern in patterns.items():
+        found = matches(text.take(rest), pattern)
+        letters[rest[found]], rest = letter, rest[~found]
+    return letters.tobytes().decode()
 
 
 def weight(look: str, least: int) -> float:

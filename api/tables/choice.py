@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import pandas as pd
@@ -38,6 +39,15 @@ class Choice:
         """Those that hold values."""
         return list(dict.fromkeys([*self.x, *filter(None, [self.y]), *self.extra.values()]))
 
+    @cached_property
+    def columns(self) -> list[int]:
+        """Their positions."""
+        return [j for pick in self.picks for j in pick]
+
+    def letters(self, look: str) -> str:
+        """Their part of the look of a row."""
+        return "".join(look[j : j + 1] or c.BLANK for j in self.columns)
+
 
 def named(name: str, names: Sequence[str]) -> list[int]:
     """Positions of `name`: as it stands, else in any case and spacing, else without units."""
@@ -62,20 +72,21 @@ def _plain(name: str) -> str:
 
 def title(pick: Pick, names: Sequence[str]) -> str:
     """The column's own name; its number too where the name alone would not identify it."""
-    return " + ".join(
-        names[j]
-        if names[j] and names.count(names[j]) == 1
-        else f"{names[j]} column {j + 1}".strip()
-        for j in pick
-    )
+    numbered = {j: f"{names[j]} column {j + 1}".strip() for j in pick}
+    return " + ".join((names.count(names[j]) == 1 and names[j]) or numbered[j] for j in pick)
 
 
 def choose(
-    request: Request, names: Sequence[str], top: Callable[[int], pd.Series], notes: list[str]
+    request: Request,
+    names: Sequence[str],
+    top: Callable[[int], pd.Series],
+    notes: list[str],
+    index: Sequence[str] = (),
 ) -> Choice:
     """Resolve the names, and fill in x or y only where one choice is possible.
 
-    `top` gives the first cells of a column, or none if they only number the rows.
+    `top` gives the first cells of a column, or none if they only number the rows. A column of
+    times is x, or else one that is named in `index`, or else the left one.
     """
     flag = request.points or "--x"
     x = [_find(name, flag, names) for name in request.x]
@@ -91,7 +102,7 @@ def choose(
     def usable() -> Iterator[tuple[int, bool]]:
         """The free columns of values, even of faulty ones, with True for times."""
         for j in sorted(set(range(len(names))) - taken):
-            look = c.look(text := top(j).astype("str"), request.missing)
+            look = c.look(text := top(j).astype("str"), request.absent)
             if 0 < sum(map(look.count, (c.VALUE, c.CENSORED, c.FAULTY))) >= look.count(c.WORD):
                 yield j, bool(c.matches(text.iloc[[look.find(c.VALUE)]], c.TIME)[0])
 
@@ -101,7 +112,7 @@ def choose(
     found = by_name([role.lstrip("-") for role in roles])
     if roles and (not found or len(request.prefer) > 1):
         free = dict(islice(usable(), len(roles) + 2))
-        found = [(j,) for j in sorted(free, key=lambda j: not free[j])]
+        found = [(j,) for j in sorted(free, key=lambda j: (not free[j], names[j] not in index))]
         if len(found) != len(roles) or len(request.prefer) > 1:
             problem = "several columns could be meant"
             problem = problem if len(free) >= len(roles) else "too few columns hold numbers"

@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from bayescurve.models.errors import InputError
 from bayescurve.tables import cells as c
-from bayescurve.tables.cells import FAULTY, ROW_END, SAMPLE, VALUE, Cells
+from bayescurve.tables.cells import FAULTY, ROW_END, SAMPLE, VALUE, Block, Cells
 from bayescurve.tables.request import Request
 
 BLOCK = 1 << 20  # characters
@@ -30,8 +30,8 @@ _NOT_TEXT = (
 )
 
 
-def read_text(file: IO[bytes], request: Request, notes: list[str], whole: bool) -> Iterator[Cells]:
-    """The cells in blocks. With `whole`, every byte has a say in the encoding."""
+def read_text(file: IO[bytes], request: Request, notes: list[str], whole: bool) -> Iterator[Block]:
+    """The cells in blocks, or with `whole` in one. The first block decides the encoding."""
     encoding = request.encoding or _encoding(file.read(-1 if whole else BLOCK), notes)
     file.seek(0)
     try:
@@ -39,7 +39,7 @@ def read_text(file: IO[bytes], request: Request, notes: list[str], whole: bool) 
     except LookupError as error:
         raise InputError(f"--encoding {encoding} does not fit this file: {error}") from error
     try:
-        yield from _blocks(text, request, notes)
+        yield from _blocks(text, request, notes, whole)
     except UnicodeError as error:
         raise InputError(f"the file is not all {encoding}, so set --encoding: {error}") from error
     finally:
@@ -60,27 +60,38 @@ def _encoding(raw: bytes, notes: list[str]) -> str:
     return "utf-8" if found == "ascii" else found  # for the blocks that were not seen
 
 
-def _blocks(text: IO[str], request: Request, notes: list[str]) -> Iterator[Cells]:
+def _blocks(text: IO[str], request: Request, notes: list[str], whole: bool) -> Iterator[Block]:
     top = text.readline().removeprefix("\ufeff")
     if top.count("\0") > len(top) / 4:
         raise InputError(_NOT_TEXT)
     lines, (first, last) = chain([top], text), request.span
     # Of the rows above the data, only those near either end have a say in the layout.
     start = request.header or (first if request.header == 0 else 1)
-    early = list(islice(lines, start - 1, min(start - 1 + NEAR, first - 1)))
-    late = deque(islice(lines, max(first - start - NEAR, 0)), NEAR)
+    above = islice(lines, start - 1, first - 1)
+    early, late = "".join(islice(above, NEAR)), deque(above, NEAR)
     opening = list(islice(lines, min(2 * SAMPLE if len(top) < 1000 else 50, last - first + 1)))
 
     delimiter = request.separator or _delimiter(opening, request.mark, request.least)
     if not delimiter and not request.mark and re.search(r"\d,\d", "".join(opening)):
         notes.append("The file was read as one column; --delimiter comma splits it.")
     # R quotes the names of its rows, but never a number.
-    named = sum(bool(re.match(r'(?:"[^"]*"[^"\d]*)+\d', line)) for line in opening)
-    yield Cells.of([], delimiter=delimiter, quoted=2 * named > len(opening), codes=request.missing)
-    yield from _split(["".join(early)], delimiter, start, first - 1)
-    yield from _split(["".join(late)], delimiter, first - len(late), first - 1)
-    rest = iter(lambda: text.read(BLOCK) + text.readline(), "")
-    yield from _split(chain(["".join(opening)], rest), delimiter, first, last)
+    quoted = 2 * sum(bool(re.match(r'(?:"[^"]*"[^"\d]*)+\d', s)) for s in opening) > len(opening)
+
+    def joined(parts: list[Cells]) -> Cells:
+        grid, rows = pa.concat_arrays([p.grid for p in parts]), np.concat([p.rows for p in parts])
+        return Cells(grid, rows, delimiter, quoted, request.absent)
+
+    size = max(BLOCK, len(head := "".join(opening)))
+    rest = iter(lambda: text.read(size) + text.readline(), "")
+    held = [Cells.of([]), *_split([early], delimiter, start, first - 1)]
+    held += _split(["".join(late)], delimiter, first - len(late), first - 1)
+    for cells in _split(chain([head], rest), delimiter, first, last):
+        # A short block may be the last, which must be able to hold a footer.
+        if not whole and np.any(held[-1].rows >= first) and len(cells) > len(held[-1]) / 2:
+            yield joined(held), False
+            held = []
+        held.append(cells)
+    yield joined(held), True
 
 
 def _delimiter(sample: list[str], mark: str | None, least: int) -> str:

@@ -1,48 +1,34 @@
 """One column, block after block: what its first cells hold, the rest must hold too."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from bayescurve.tables.cells import MISSING, SAMPLE, Cells, matches
-from bayescurve.tables.numbers import Numbers
+from bayescurve.tables.cells import Cells
 from bayescurve.tables.request import Request
-from bayescurve.tables.times import time_reader
+
+type Reader = Callable[[pd.Series, Format], pd.Series]  # gets no missing cell, and leaves none
+OUTSIDE = "correct it, or give it to --missing; if the row is no data, use --rows or --header"
 
 
 @dataclass(eq=False)
-class Converter:
-    """Turns the cells of column `j` into floats, dates or durations."""
+class Format:
+    """What is known of column `j`. A field from `read` on is set by the first block to need it."""
 
-    table: Cells  # its top
+    table: Cells  # its first rows
     request: Request
     j: int
     is_x: bool
     notes: list[str]
-    read: Callable[[pd.Series], pd.Series] | None = None  # fixed by the first block with a value
+    read: Reader | None = None
+    mark: str = ""  # the decimal one
+    marked: pd.Series | None = None  # the block that settled it
+    order: str = ""  # of day, month and year
+    latest: pd.Timedelta | None = None  # the last duration so far
 
-    def __call__(self, column: pd.Series) -> pd.Series:
-        codes = self.request.missing
-        if column.dtype.kind not in "iufmM":
-            column = self._from_text(column.mask(column.isin(codes)) if codes else column)
-        if column.dtype.kind in "mM":
-            return column
-        for code in codes:
-            with suppress(ValueError):  # a number, which is compared in the column's own precision
-                column = column.mask(column == float(code.replace("−", "-").replace(",", ".")))
-        return column.astype(np.float64)
-
-    def _from_text(self, column: pd.Series) -> pd.Series:
-        if self.read is None:
-            top = column[~matches(column, MISSING)].head(SAMPLE)
-            if top.empty:
-                return pd.Series(np.nan, column.index)
-            self.read = time_reader(top, column, self.request.dates, self.is_x, self.notes)
-            self.read = self.read or Numbers(top, self.table, self.request.mark, self.notes)
-        if isinstance(self.read, Numbers) and self.table.stored is not None:
-            stored = pd.Series(self.table.stored[column.index - 1, self.j], column.index)
-            return self.read(column.mask(stored.notna())).fillna(stored.where(column.notna()))
-        return self.read(column)
+    def say(self, column: pd.Series, words: str) -> None:
+        """One example of how a cell was read serves for the whole column."""
+        note = f"Column {column.name!r}{words}"
+        if not any(said.startswith(note.partition(" row ")[0]) for said in self.notes):
+            self.notes.append(note)

@@ -25,7 +25,8 @@ class Layout:
     header: int  # the row of the names, or 0
     first: int  # the first row that may hold data
     usual: str  # the look of a typical row
-    lead: int  # the first column in which a typical row has anything
+    count: int  # its number of cells
+    lead: int  # the first column in which it has anything
     valued: tuple[int, ...]  # the columns in which a typical row has a number or time
     is_numbered: bool  # whether the first column only names or counts the rows
     sample: Cells  # the first readings
@@ -49,7 +50,7 @@ class _Row:
         self.is_shifted = row_names and len(names) == width - 1 and VALUE not in row.looks[0]
         self.names = [""] * self.is_shifted + names
         self.over = over = [self.names[j] if j < len(self.names) else "" for j in valued]
-        self.look, filled = c.look(pd.Series(over), row.codes), list(map(bool, over))
+        self.look, filled = c.look(pd.Series(over), row.missing), list(map(bool, over))
 
         def spells(pattern: str) -> bool:
             return all(re.fullmatch(pattern, cell) for cell in over)
@@ -76,10 +77,10 @@ def find_layout(cells: Cells, request: Request, notes: list[str]) -> Layout:
     top = cells[(at < size) | (np.abs(at - cut) < size)]
     inside = top.rows >= start
     if request.wanted and request.header is None:  # an earlier table under other names is preamble
-        words = top[[VALUE not in look for look in top.looks]]
-        naming = (words.rows[i] for i in range(len(words)) if has(words.row(i), request.wanted))
+        words = (i for i, look in enumerate(top.looks) if VALUE not in look)
+        naming = (top.rows[i] for i in words if has(top.row(i), request.wanted))
         inside &= top.rows > next(naming, 0)
-    seen = Counter(look.rstrip() for look in top[inside & ~top.comments()].looks)
+    seen = Counter(np.compress(inside & ~top.comments(), top.looks).tolist())
     usual = max(seen, key=lambda look: seen[look] * c.weight(look, request.least), default="")
     if VALUE not in usual:
         raise InputError(
@@ -88,11 +89,11 @@ def find_layout(cells: Cells, request: Request, notes: list[str]) -> Layout:
         )
     valued = tuple(j for j, letter in enumerate(usual) if letter == VALUE)
     inside &= ~top.comments(labelled=0 not in valued)
-    typical = top[inside & [look.rstrip() == usual for look in top.looks]]
-    width = Counter(typical.counts).most_common(1)[0][0]
-    row_names = len(usual) > request.least and _has_row_names(typical)
+    typical = top[inside & np.equal(top.looks, usual)]
+    width = count = Counter(typical.counts).most_common(1)[0][0]
+    row_names = len(usual) > request.least and _has_row_names(typical, usual)
     rows = [
-        _Row(top[[i]], valued, len(usual), row_names and VALUE in top.looks[i + 1])
+        _Row(top[i : i + 1], valued, len(usual), row_names and VALUE in top.looks[i + 1])
         for i in np.flatnonzero(top.rows < typical.rows[0])
     ]
 
@@ -129,7 +130,7 @@ def find_layout(cells: Cells, request: Request, notes: list[str]) -> Layout:
         notes.append(f"Row {number} is one name short, so the first column is read as row names.")
         is_numbered = True
     padded, lead = (*names, *[""] * (width - len(names))), len(usual) - len(usual.lstrip())
-    return Layout(padded, number, first, usual, lead, valued, is_numbered, sample)
+    return Layout(padded, number, first, usual, count, lead, valued, is_numbered, sample)
 
 
 def _header(above: Sequence[_Row], request: Request) -> int:
@@ -150,9 +151,9 @@ def _header(above: Sequence[_Row], request: Request) -> int:
     return min(likely, key=lambda row: (row.number < gap, row.rank)).number if likely else 0
 
 
-def _has_row_names(typical: Cells) -> bool:
+def _has_row_names(typical: Cells, usual: str) -> bool:
     """Whether the first column is like that which R writes, and leaves out of the header."""
     lead = typical.column(0)
-    is_plain = typical.looks[0][0] == WORD or list(lead) == [str(k + 1) for k in range(len(lead))]
+    is_plain = usual[0] == WORD or list(lead) == [str(k + 1) for k in range(len(lead))]
     # A decimal comma also makes one cell too many, so with commas only R's quotes will do.
     return lead.is_unique and (typical.quoted or (is_plain and typical.delimiter in ("\t", " ")))

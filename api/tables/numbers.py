@@ -2,20 +2,18 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from bayescurve.inputs.columns import refuse
-from bayescurve.tables import cells as c
-from bayescurve.tables.cells import MISSING, SAMPLE, SPACERS, Cells, matches, number_pattern
+from bayescurve.tables.cells import LIMIT, SAMPLE, SPACERS, SYMBOL, matches, number_pattern
+from bayescurve.tables.formats import OUTSIDE, Format
 
 _EITHER = r"[-+−–]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is valid with both marks, a thousandfold apart
 _WORDS = {".": "point", ",": "comma"}
 _OTHER = {".": ",", ",": "."}
-OUTSIDE = "correct it, or give it to --missing; if the row is no data, use --rows or --header"
 _CENSORED = (
     "is not a number but a detection limit, and leaving such rows out would bias the curve: give "
     "the measured value, or keep to the range within the limits with --rows"
@@ -26,85 +24,66 @@ _DOUBT = (
 )
 
 
-@dataclass(eq=False)
-class Numbers:
-    """Reads a column of numbers, block after block.
+def read_numbers(text: pd.Series, form: Format) -> pd.Series:
+    """Correctly rounded floats.
 
     Whole numbers read the same with either decimal mark. So the mark stays open until a block
     needs it, and then never changes.
     """
+    for sign in re.findall(SYMBOL, text.iloc[0]):
+        if _hold(text, sign).all():
+            form.say(text, f" is read as written, without its {sign} sign.")
+            text = text.str.strip(sign + " \u00a0")
+    stored = np.nan if form.table.stored is None else form.table.stored[text.index - 1, form.j]
+    values = pd.Series(stored, text.index)
+    text, given = text[values.isna()], form.request.mark
+    if not given and any(_hold(text, sign).any() for sign in ".," if sign != form.mark):
+        mark = _find_mark(pd.concat([form.marked, text]), form)
+        if not form.mark:
+            form.mark, form.marked = mark, text
+        elif mark != form.mark:
+            refuse(text, _hold(text, mark), "changes the decimal mark: set --decimal")
+    values[values.isna()] = _convert(text, given or form.mark or ".").to_numpy()
+    return values
 
-    top: pd.Series  # the first cells that are not missing
-    table: Cells  # its first rows, whose other columns may hint at the decimal mark
-    given: str | None  # by --decimal
-    notes: list[str]
-    mark: str = ""
-    marked: pd.Series | None = None  # the block that settled the mark
 
-    def __call__(self, column: pd.Series) -> pd.Series:
-        """Correctly rounded floats, NaN where missing."""
-        for sign in re.findall(c.SYMBOL, self.top.iloc[0]):
-            if _hold(self.top, sign).all():
-                self._say(column, f" is read as written, without its {sign} sign.")
-                column = column.str.strip(sign + " \u00a0")
-        text = column.mask(column == "")
-        if not self.given and any(_hold(text, sign).any() for sign in ".," if sign != self.mark):
-            mark = self._find_mark(pd.concat([self.marked, text]))
-            if not self.mark:
-                self.mark, self.marked = mark, text
-            elif mark != self.mark:
-                refuse(text, _hold(text, mark), "changes the decimal mark: set --decimal")
-        return _convert(text, self.given or self.mark or ".")
-
-    def _find_mark(self, text: pd.Series) -> str:
-        """The one that the column's cells prove, else the one that the rest of the table does."""
-        marks = _proven(text.head(SAMPLE)) or _proven(text)
-        if marks and not _hold(text, _OTHER[marks[0]]).any():
-            return marks[0]
-        if not (doubtful := text[matches(text, _EITHER)]).size:
-            return marks[0] if marks else ""
-        cells, delimiter = self.table.grid.values, self.table.delimiter
-        if self.table.stored is not None:
-            cells = cells.filter(np.isnan(self.table.stored[self.table.rows - 1]).ravel())
-        if not marks and len(marks := _proven(cells)) != 1:
-            # Three decimals are everyday data; whole hundreds beside them suggest 987, 1.234.
-            is_plain = delimiter in (",", " ")
-            may_group = delimiter in (";", None) or matches(text, r"-?\d{3}").any()
-            refuse(doubtful, _hold(text, ",").any() or (may_group and not is_plain), _DOUBT)
-            if not is_plain:
-                self._say(text, " is read with a decimal point.")
-            return "."
-        for row, cell in doubtful[~_hold(doubtful, marks[0])].head(1).items():
-            why = f"as the file has decimal {_WORDS[marks[0]]}s"
-            self._say(text, f", row {row}: {cell} is read as {re.sub('[.,]', '', cell)}, {why}.")
+def _find_mark(text: pd.Series, form: Format) -> str:
+    """The one that the column's cells prove, else the one that the rest of the table does."""
+    marks, table = _proven(text.head(SAMPLE)) or _proven(text), form.table
+    if marks and not _hold(text, _OTHER[marks[0]]).any():
         return marks[0]
+    if not (doubtful := text[matches(text, _EITHER)]).size:
+        return marks[0] if marks else ""
+    cells = table.grid.flatten()
+    if table.stored is not None:
+        cells = cells.filter(np.isnan(table.stored[table.rows - 1]).ravel())
+    if not marks and len(marks := _proven(cells)) != 1:
+        refuse(doubtful, _hold(text, ",").any(), _DOUBT)
+        if table.delimiter not in (",", " "):
+            # Three decimals are everyday data; whole hundreds beside them suggest 987, 1.234.
+            refuse(
+                doubtful, table.delimiter in (";", None) or matches(text, r"-?\d{3}").any(), _DOUBT
+            )
+            form.say(text, " is read with a decimal point.")
+        return "."
+    for row, cell in doubtful[~_hold(doubtful, marks[0])].head(1).items():
+        why = f"as the file has decimal {_WORDS[marks[0]]}s"
+        form.say(text, f", row {row}: {cell} is read as {re.sub('[.,]', '', cell)}, {why}.")
+    return marks[0]
 
-    def _say(self, column: pd.Series, words: str) -> None:
-        """One example of how a cell was read serves for the whole column."""
-        note = f"Column {column.name!r}{words}"
-        if not any(said.startswith(note.partition(" row ")[0]) for said in self.notes):
-            self.notes.append(note)
 
-
-def _convert(text: pd.Series, mark: str) -> pd.Series:
+def _convert(text: pd.Series, mark: str) -> pa.Array:
     other = _OTHER[mark]
     if mark == "." or not _hold(text, ".").any():
         with suppress(pa.ArrowInvalid):  # plain numbers need none of the checks below
-            return _floats(text if mark == "." else text.str.replace(",", "."))
-    text = text.mask(matches(text, MISSING))
-    wrong = text[text.notna() & ~matches(text, number_pattern(mark))]
+            return pa.array(text if mark == "." else text.str.replace(",", ".")).cast(pa.float64())
+    wrong = text[~matches(text, number_pattern(mark))]
     unfit = f"does not fit a decimal {_WORDS[mark]}: correct it, or set --decimal"
     refuse(wrong, matches(wrong, number_pattern(other)), unfit)
-    refuse(wrong, matches(wrong, c.LIMIT), _CENSORED)
+    refuse(wrong, matches(wrong, LIMIT), _CENSORED)
     refuse(wrong, wrong.notna(), f"is not a number: {OUTSIDE}")
-    if (odd := matches(text, f".*[{SPACERS}−–dD].*")).any():
-        for pattern, plain in ((f"[{SPACERS}]", ""), ("[−–]", "-"), ("[dD]", "e")):
-            text = text.mask(odd, text[odd].str.replace(pattern, plain, regex=True))
-    return _floats(text.str.replace(other, "").str.replace(",", "."))
-
-
-def _floats(text: pd.Series) -> pd.Series:
-    return pd.Series(pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False), text.index)
+    plain = str.maketrans(f"−–dD{mark}", "--ee.", SPACERS + other)
+    return pa.array(text.str.translate(plain)).cast(pa.float64())
 
 
 def _hold(text: pd.Series, sign: str) -> pd.Series:

@@ -1,7 +1,7 @@
 """Parquet files, whose columns already have names and types."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO, Any
 
@@ -23,7 +23,12 @@ def read_parquet(
     """The names, the choice among them, and blocks of rows from 1, or with `whole` one block."""
     parquet = open_parquet(file)
     schema, count = parquet.schema_arrow, parquet.metadata.num_rows
-    names, (first, last) = schema.names, request.span
+    # pandas stores its index as columns, but a range only as its ends and step.
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    spans = [r for r in index if isinstance(r, dict) and r["name"] not in (None, *schema.names)]
+    ranges = {str(r["name"]): range(r["start"], r["stop"], r["step"]) for r in spans}
+    ranges = {name: span for name, span in ranges.items() if len(span) == count}  # else it is stale
+    names, (first, last) = [*schema.names, *ranges], request.span
     if first > count:
         raise InputError(f"the file has no rows from row {first} on")
 
@@ -38,27 +43,31 @@ def read_parquet(
                     return
 
     def column(table: Any, rows: pd.Index, j: int) -> pd.Series:
+        if j >= len(schema):
+            return pd.Series(ranges[names[j]][rows[0] - 1 : rows[-1]], rows).loc[first:last]
         namesakes = table.schema.get_all_field_indices(names[j])
         values = table.column(namesakes[names[:j].count(names[j])])
-        if pa.types.is_nested(values.type):
-            raise InputError(f"column {names[j]!r} holds {values.type}, not one value a row")
         if pa.types.is_decimal(values.type):  # through text, which rounds correctly
             values = values.cast(pa.string()).cast(pa.float64())
         series = values.to_pandas(date_as_object=False)
         if isinstance(series.dtype, pd.PeriodDtype):
             series = series.dt.to_timestamp()
         if series.dtype.kind not in "iufmM":
-            with _intact():
+            try:
                 series = values.cast(pa.string()).to_pandas().str.strip()
+            except pa.ArrowException as error:
+                why = f"column {names[j]!r} holds {values.type}, not one value a row"
+                raise InputError(why) from error
         return series.set_axis(rows).loc[first:last]
 
     def top(j: int) -> pd.Series:
-        if pa.types.is_nested(kind := schema[j].type) or pa.types.is_binary(kind):
-            return pd.Series()
-        is_count = names[j].startswith("__index_level_") and pa.types.is_integer(kind)
-        return next(tables([names[j]], False))[0](j).dropna().head(0 if is_count else SAMPLE)
+        columns = next(tables([names[j]], False))[0]
+        with suppress(InputError):
+            if not (names[j].startswith("__index_level_") and columns(j).dtype.kind == "i"):
+                return columns(j).dropna().head(SAMPLE)
+        return pd.Series()
 
-    choice = choose(request, names, top, notes)
+    choice = choose(request, names, top, notes, [*index, *ranges])
     chosen = list(dict.fromkeys(names[j] for pick in choice.picks + choice.labels for j in pick))
     return names, choice, tables(chosen, whole)
 

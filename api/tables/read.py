@@ -1,7 +1,7 @@
 """From a file to the chosen columns as numbers, times and labels."""
 
 import sys
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -12,16 +12,17 @@ import pandas as pd
 
 from bayescurve.inputs.columns import refuse
 from bayescurve.models.errors import InputError
-from bayescurve.tables.cells import DATE, MISSING, SAMPLE, UNREADABLE, Cells, matches
+from bayescurve.tables.cells import DATE, MISSING, UNREADABLE, Cells, matches
 from bayescurve.tables.choice import Pick, choose, title
 from bayescurve.tables.delimited import read_text
-from bayescurve.tables.formats import Converter
+from bayescurve.tables.formats import Format
 from bayescurve.tables.layout import find_layout
 from bayescurve.tables.parquet import open_parquet, read_parquet
 from bayescurve.tables.request import Request
-from bayescurve.tables.rows import Rows
+from bayescurve.tables.rows import data_rows
 from bayescurve.tables.sheets import read_sheet
 from bayescurve.tables.source import Source, open_source
+from bayescurve.tables.values import convert
 from bayescurve.tables.write import unguard
 
 LARGE_TEXT = 32 * 10**6  # bytes
@@ -87,18 +88,20 @@ def _tables(source: Source, request: Request, *, whole: bool) -> Generator[tuple
         names, choice, blocks = read_parquet(source.file, request, notes, whole=whole)
         sample = Cells.of([], delimiter=",")
     else:
-        top = next(parts := _cells(source, request, notes, whole))
-        layout = find_layout(top[0], request, notes)
+        if source.kind == "text":
+            parts = read_text(source.file, request, notes, whole)
+        else:
+            parts = iter([(read_sheet(source.file.read(), request, notes), True)])
+        layout = find_layout((top := next(parts))[0], request, notes)
         names, sample = layout.names, layout.sample
         choice = choose(request, names, layout.top, notes)
-        rows, is_open = Rows(layout, choice, notes), request.span[1] == sys.maxsize
-        data = (rows(cells, last=last and is_open) for cells, last in chain([top], parts))
+        data = data_rows(chain([top], parts), layout, choice, notes, request.span[1] == sys.maxsize)
         blocks = ((cells.column, source.file.tell() / source.size) for cells in data)
 
     titles = {pick: title(pick, names) for pick in choice.picks + choice.labels}
     x, labels = (tuple(map(titles.__getitem__, picks)) for picks in (choice.x, choice.labels))
     y, extra = titles.get(choice.y or ()), {k: titles[pick] for k, pick in choice.extra.items()}
-    converters = {p: Converter(sample, request, p[0], p in choice.x, notes) for p in choice.picks}
+    forms = {p: Format(sample, request, p[0], p in choice.x, notes) for p in choice.picks}
     empty = [titles[pick] for pick in choice.picks]
     for columns, done in blocks:
         values = {}
@@ -108,7 +111,7 @@ def _tables(source: Source, request: Request, *, whole: bool) -> Generator[tuple
                 refuse(column, column.str.contains(text, regex=False), reason)
             if sample.copied is not None and pick == choice.y:  # one reading, however many rows
                 column = column.mask(sample.copied[column.index - 1, pick[0]])
-            values[name] = converters.get(pick, _labels)(column)
+            values[name] = convert(column, forms[pick]) if pick in forms else _labels(column)
         frame = pd.DataFrame(values, copy=False)
         empty = [name for name in empty if frame[name].isna().all()]
         if len(notes) > MOST_NOTES:
@@ -116,23 +119,6 @@ def _tables(source: Source, request: Request, *, whole: bool) -> Generator[tuple
         yield Table(frame.rename_axis("row"), x, y, extra, labels, tuple(notes)), done
     if empty:
         raise InputError(f"column {empty[0]!r} has no values: choose another")
-
-
-def _cells(
-    source: Source, request: Request, notes: list[str], whole: bool
-) -> Iterator[tuple[Cells, bool]]:
-    """Blocks of cells, with True for the last, which is long enough to hold any footer."""
-    if source.kind == "spreadsheet":
-        yield read_sheet(source.file.read(), request, notes), True
-        return
-    parts = read_text(source.file, request, notes, whole)
-    empty, ready, held = next(parts), list[Cells](), list[Cells]()
-    for cells in parts:
-        held.append(cells)
-        if not whole and sum((part.rows >= request.span[0]).sum() for part in held) > SAMPLE:
-            yield from [(empty.then(ready), False)] if ready else ()
-            ready, held = held, []
-    yield empty.then(ready + held), True
 
 
 def _joined(pick: Pick, columns: Callable[[int], pd.Series]) -> pd.Series:

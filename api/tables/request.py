@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bayescurve.models.errors import InputError
+from bayescurve.tables.cells import MISSING
 
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _MARKS = {"point": ".", "dot": ".", "comma": ","}
@@ -62,6 +63,11 @@ class Request:
     def least(self) -> int:
         """The number of columns of values that the table must have."""
         return 1 if self.points else 2
+
+    @property
+    def absent(self) -> str:
+        """The pattern of a missing value."""
+        return "|".join([MISSING, *map(re.escape, self.missing)])
 
     @property
     def mark(self) -> str | None:

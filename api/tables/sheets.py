@@ -2,7 +2,6 @@
 
 import datetime as dt
 import io
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ def read_sheet(raw: bytes, request: Request, notes: list[str]) -> Cells:
             known = [s.name for s in sheets]
             if len(names := [known[j] for j in located(str(sheet), known)]) != 1:
                 raise InputError(f"--sheet: there is no sheet '{sheet}'; the sheets are {known}")
-        found = {name: _cells(book, raw, name, request.missing) for name in names}
+        found = {name: _cells(book, raw, name, request.absent) for name in names}
     except (CalamineError, *markup.ERRORS) as error:
         raise InputError(
             f"the file is not a readable spreadsheet ({error}): if it is damaged, zipped or "
@@ -38,7 +37,7 @@ def read_sheet(raw: bytes, request: Request, notes: list[str]) -> Cells:
     if len(names) != 1:
         counts = {n: [row.count(VALUE) for row in found[n][:SAMPLE].looks] for n in names}
         full = [n for n in names if max(counts[n], default=0) >= request.least]
-        fitting = [n for n in full if has(found[n][:50].grid.values.to_pylist(), request.wanted)]
+        fitting = [n for n in full if has(found[n][:50].grid.flatten().to_pylist(), request.wanted)]
         if len(names := fitting or full) != 1:
             problem = "several sheets hold data" if full else "no visible sheet holds a table"
             listed = ", ".join(map(repr, full or book.sheet_names))
@@ -48,7 +47,7 @@ def read_sheet(raw: bytes, request: Request, notes: list[str]) -> Cells:
     return found[names[0]][found[names[0]].rows <= request.span[1]]
 
 
-def _cells(book: CalamineWorkbook, raw: bytes, name: str, codes: Sequence[str]) -> Cells:
+def _cells(book: CalamineWorkbook, raw: bytes, name: str, missing: str) -> Cells:
     merges = markup.ods_merges(raw, name)
     area = book.get_sheet_by_name(name, load_merged_cells=merges is None)
     rows = area.to_python(skip_empty_area=False) or [[]]
@@ -68,10 +67,9 @@ def _cells(book: CalamineWorkbook, raw: bytes, name: str, codes: Sequence[str]) 
         below = top + 1 + np.flatnonzero(filled[top + 1 : bottom + 1])
         if len(below) and j < shape[1]:
             grid[below, j], copied[below, j] = grid[top, j], True
-    rows = grid.tolist()
-    stored = [[cell if type(cell) in (float, int) else np.nan for cell in row] for row in rows]
-    text = [list(map(_shown, row)) for row in rows]
-    return Cells.of(text, codes=codes, stored=np.array(stored, dtype=float), copied=copied)
+    stored = [[cell if type(cell) in (float, int) else np.nan for cell in row] for row in grid]
+    text = [list(map(_shown, row)) for row in grid]
+    return Cells.of(text, missing=missing, stored=np.array(stored, dtype=float), copied=copied)
 
 
 def _unrounded(times: Any, serials: list[float]) -> Any:

@@ -47,7 +47,7 @@ def guard(text: str) -> str:
 
 def unguard(text: str) -> str:
     """The inverse of `guard`."""
-    return text[1:] if guard(text[1:]) == text and text.startswith("'") else text
+    return text[1:] if text.startswith("'") and guard(text[1:]) == text else text
 
 
 def _arrow(column: pd.Series) -> pa.Array:

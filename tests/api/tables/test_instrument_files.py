@@ -1,10 +1,10 @@
 """Tables inside the files of instruments and agencies: every reading, and a note on each skip."""
 
 import re
-import time
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 import pytest
 
 from bayescurve import InputError
@@ -245,13 +245,22 @@ def test_a_clock_padded_with_zeros_has_not_passed_midnight(read):
     assert table.frame["Time"].tolist() == [pd.Timedelta(hours=4 * k) for k in range(6)]
 
 
-def test_ten_thousand_columns_take_no_pass_each(read):
+def test_ten_thousand_columns_take_no_pass_each(read, monkeypatch):
     values = np.random.default_rng(0).uniform(1, 9, (30, 10_000)).round(3)
-    content = pd.DataFrame(values).add_prefix("c").to_csv(index=False)
-    start = time.process_time()
-    table = read(content, x=["c17"], y="c9000")
-    assert time.process_time() - start < 4
+    frame, passes, match = pd.DataFrame(values).add_prefix("c"), [], pc.match_substring_regex
+
+    def counted(strings, *args, **options):
+        passes.append(len(strings))
+        return match(strings, *args, **options)
+
+    monkeypatch.setattr(pc, "match_substring_regex", counted)
+    read(frame[["c17", "c9000"]].to_csv(index=False), x=["c17"], y="c9000")
+    alone = len(passes)
+    passes.clear()
+    table = read(frame.to_csv(index=False), x=["c17"], y="c9000")
     np.testing.assert_array_equal(table.frame, values[:, [17, 9000]])
+    assert len(passes) < 2 * alone
+    assert values.size < sum(passes) < 3 * values.size
 
 
 SAMPLES, NUMBERED = "id,a,b\n" + lines("S{k},{x},{y}"), lines("{k},{x},{y}")
@@ -428,3 +437,34 @@ def test_dates_that_only_resemble_those_are_read(read):
     assert read("t,u\n2003-04,1\n2004-04,2\n").frame["t"].dt.month.tolist() == [4, 4]
     table = read("t,u\n2024-11-01,1\n2024-12-01,2\n13/01/2025,3\n", dates="dmy")
     assert table.frame["t"].dt.month.tolist() == [11, 12, 1]
+
+
+@pytest.mark.parametrize("day", ["", "2024-01-31 ", "31.01.2024 "])
+@pytest.mark.parametrize("clock", ["11:30 12:00 12:30 01:00 01:30", "07:00 09:00 11:00 01:00"])
+def test_a_12_hour_clock_without_am_and_pm_is_refused(read, day, clock):
+    content = "t,u\n" + "".join(f"{day}{time},1.5\n" for time in clock.split())
+    with pytest.raises(InputError, match=r"row 5: .*01:00' may lie after noon"):
+        read(content)
+    assert len(read(content, dates="none").frame) == len(clock.split())
+    assert read(content.replace("01:", "13:")).frame["t"].is_monotonic_increasing
+
+
+def test_times_that_fall_on_a_24_hour_clock_are_kept(read):
+    assert len(read("t,u\n0:00,1\n4:00,2\n8:00,3\n0:00,1\n4:00,2\n8:00,3\n").frame) == 6
+    assert len(read("t,u\n12:00,1\n10:00,2\n8:00,3\n6:00,4\n").frame) == 4
+
+
+@pytest.mark.parametrize("row", ["460,1,234", "460,0,35", "1,460,0.35", "460,1,234.5,high"])
+def test_a_comma_in_a_number_under_a_spare_name_is_refused(read, row):
+    with pytest.raises(InputError, match=r"row 8 .* may hold a number with a comma"):
+        read(f"x,y,note,by\n{COMMAS}{row}\n")
+
+
+@pytest.mark.parametrize("row", ["460,1,high", "460,0.35,22.5", "460,1,"])
+def test_other_cells_under_a_spare_name_are_harmless(read, row):
+    assert read(f"x,y,note\n{COMMAS}{row}\n").frame["x"].tolist() == [*X, 460]
+
+
+def test_a_remark_between_the_table_and_its_totals_is_no_reading(read):
+    table = read(SAMPLES + "Results\nMean,425,0.21\nN,6,6\n", x=["a"], y="b")
+    assert table.frame.to_numpy().T.tolist() == [X, Y]

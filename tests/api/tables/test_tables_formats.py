@@ -13,7 +13,7 @@ import pytest
 
 from bayescurve import InputError
 from bayescurve.analysis.escaping import printable
-from bayescurve.tables import csv_text, read_points, read_table
+from bayescurve.tables import csv_text, read_blocks, read_points, read_table
 
 TABLE = [["a", "b"], [1, 2], [3, 4]]
 
@@ -146,3 +146,20 @@ def test_csv_of_plain_values():
 def test_printable():
     assert printable("a\x1b[2J\r\n\x9b\u202eb\udcff") == r"a\x1b[2J\r\n\x9b\u202eb\udcff"
     assert printable("Länge [µm] 温度 \\ 👩‍🎨") == "Länge [µm] 温度 \\ 👩‍🎨"
+
+
+@pytest.mark.parametrize("index", [pd.RangeIndex(10, 25, 5), pd.Index([10, 15, 20])])
+def test_a_named_index_in_parquet_is_the_input(tmp_path, index):
+    path = tmp_path / "data.parquet"
+    pd.DataFrame({"v": [0.1, 0.2, 0.4]}, index.rename("t")).to_parquet(path)
+    assert read_table(path).frame.to_dict("list") == {"t": [10, 15, 20], "v": [0.1, 0.2, 0.4]}
+    assert read_points(path, x=["t"], rows="2:").frame["t"].tolist() == [15, 20]
+    assert [table.frame["t"].tolist() for table, _ in read_blocks(path)] == [[10, 15, 20]]
+
+
+def test_an_interval_in_parquet_is_refused_only_if_asked_for(tmp_path):
+    path = tmp_path / "data.parquet"
+    pd.DataFrame({"bin": pd.interval_range(0, 2), "a": [1, 3], "b": [2, 4]}).to_parquet(path)
+    assert read_table(path).frame.to_numpy().tolist() == TABLE[1:]
+    with pytest.raises(InputError, match=r"'bin' holds .*interval"):
+        read_table(path, x=["bin"], y="b")
