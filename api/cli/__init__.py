@@ -4,6 +4,7 @@
 arguments come back at once. The module that does a command's job is imported only to run it.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -12,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
-from bayescurve.cli import sparing, terminal
+from bayescurve.cli import terminal
 from bayescurve.cli.commands import parse
 from bayescurve.cli.flags import as_flag
 from bayescurve.models.errors import InputError
@@ -30,19 +31,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, mode in {"stdin": "r", "stdout": "w", "stderr": "w"}.items():
         if getattr(sys, name) is None:  # closed by the caller
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
-    status = _run(sys.argv[1:], is_whole_process=True)
-    sparing.finish(status)
+    # Imports make a great many objects that live to the end, and the collector would walk them
+    # again and again: as they load, and at exit.
+    gc.set_threshold(2_000_000)
+    status = _run(sys.argv[1:])
+    gc.freeze()
     if status:
         # Output that could not be written would be tried again at exit, with a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     return status
 
 
-def _run(argv: Sequence[str], *, is_whole_process: bool = False) -> int:
+def _run(argv: Sequence[str]) -> int:
     try:
         args = parse(argv)
-        if is_whole_process:
-            sparing.start()
         with spelled(as_flag):
             resolve_name(f"{__name__}.{args.job}")(args)
     except SystemExit as stop:  # from argparse

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO, Any
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,7 +23,7 @@ BLOCK = 1 << 20  # characters
 NEAR = 10_000  # lines
 LONGEST = 1 << 17  # characters after a quote that is still open
 _NO_DELIMITER = "\x1f"  # for a file of one column: no text holds this character
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _NOT_TEXT = (
     "the file is not a spreadsheet, Parquet, or text in UTF-8, UTF-16 or Windows-1252: "
     "unpack it if it is compressed, or name its encoding with --encoding"
@@ -50,17 +51,13 @@ def _encoding(raw: bytes, notes: list[str]) -> str:
     # Instruments pad with NUL and Ctrl-Z, for which chardet would call a short file binary.
     # Digits are the same in all these encodings, and would only take its time.
     raw = raw.translate(bytes.maketrans(bytes(range(32)), b" " * 32), b"0123456789")
-    if raw.isascii():
-        return "utf-8"  # for the blocks that were not seen
-    import chardet
-
     limits: Any = {"include_encodings": _ENCODINGS, "no_match_encoding": None}
     found = chardet.detect(raw, max_bytes=len(raw) + 1, **limits)["encoding"]
     if found is None:
         raise InputError(_NOT_TEXT)
     if found == "Windows-1252":
         notes.append("The text was read as Windows-1252; --encoding names another.")
-    return found
+    return "utf-8" if found == "ascii" else found  # for the blocks that were not seen
 
 
 def _blocks(text: IO[str], request: Request, notes: list[str], whole: bool) -> Iterator[Block]:

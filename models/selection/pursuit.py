@@ -194,7 +194,7 @@ class Pursuit:
         now = [value for _, c, w in features for value in (c, w)]
         ends = [own for s, c, _ in features for own in (self._places(s), self._widths(s, c))]
         least, most = np.transpose(ends)
-        return np.where(gradient > 0, now < most, now > least)
+        return np.asarray(np.where(gradient > 0, now < most, now > least))
 
     def _weighed(self, match: Match) -> tuple[Features, float]:
         """c is spread as the distinct x are, and w is log-uniform."""

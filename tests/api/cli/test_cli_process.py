@@ -68,19 +68,3 @@ def test_ctrl_c_while_sampling_on_a_terminal(tmp_path):
     assert b"interrupted" in shown
     assert b"Traceback" not in shown
     assert not list(tmp_path.iterdir())
-
-
-def test_leaving_quickly_loses_no_exit_handler_output_or_status():
-    script = (
-        "import atexit, sys\n"
-        "atexit.register(print, 'tidied', end='')\n"
-        "from bayescurve.cli import main\n"
-        "status = main()\n"
-        "from numpy.testing import assert_equal\n"
-        "sys.exit(status)\n"
-    )
-    line, buffered = [sys.executable, "-c", script], os.environ | {"PYTHONUNBUFFERED": ""}
-    done = subprocess.run([*line, "laws"], capture_output=True, env=buffered)
-    assert (done.returncode, done.stderr) == (0, b"")
-    assert done.stdout.endswith(b"tidied")
-    assert subprocess.run([*line, "predict", "absent.nc", "1"], capture_output=True).returncode == 2
