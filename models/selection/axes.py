@@ -1,4 +1,4 @@
-"""The families of smooth curves that `basis="auto"` weighs."""
+"""The families of curves that `basis="auto"` weighs, but for the cycles."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,6 +21,8 @@ from bayescurve.models.selection.odds import CURVES, SPACING_POWER
 from bayescurve.models.selection.pursuit import Pursuit
 
 END_BENDS = "asinh", "atan", "tanh"
+CAUGHT = 1.5  # in widths: a row this near the middle of a step shows its way
+SUDDEN = 2e-3  # the width of a jump, as a share of its gap
 # The corrections that a stretch can have, at a width between so many steps in x. More would swing
 # unseen between the rows.
 RIPPLE_ORDERS = {5: (0.7, 2.0), features.TOP_ORDER: (2.0, np.inf)}
@@ -47,6 +49,29 @@ def log_affinity(curve: Curve, design: Design) -> Any:
         return np.asarray(special.entr(steps / steps.sum(axis=-1, keepdims=True)).sum(axis=-1))
 
     return SPACING_POWER * np.maximum(entropy(curve.warp(levels)) - entropy(levels), 0.0)
+
+
+def with_features(pursuit: Pursuit) -> Iterator[Family]:
+    """A step that no row catches on its way may as well be a jump, anywhere between two rows."""
+    levels = pursuit.design.levels
+
+    def gap(shape: str, c: float, w: float) -> Floats | None:
+        ends = levels[np.searchsorted(levels, c) + np.array([-1, 0])]
+        return ends if shape == "step" and np.abs(ends - c).min() > CAUGHT * w else None
+
+    def jumping(curve: Features, gaps: list[Any], q: Any) -> Curve:
+        moved = (
+            own if ends is None else ("step", ends[0] + q * np.ptp(ends), SUDDEN * np.ptp(ends))
+            for own, ends in zip(curve.features, gaps, strict=True)
+        )
+        return replace(curve, features=tuple(moved))
+
+    for curve, probability in pursuit.curves():
+        gaps = [gap(*own) for own in curve.features]
+        if any(own is not None for own in gaps):
+            probability /= 2
+            yield Family(partial(jumping, curve, gaps), (5,), probability)
+        yield single(curve, probability)
 
 
 def smooth(pursuit: Pursuit, count: int) -> Iterator[Family]:

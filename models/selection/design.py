@@ -46,8 +46,12 @@ class Design:
         return np.interp(c, *self._smoothed_steps)
 
     def hermite_terms(self, c: float, w: float) -> int:
-        """The Hermite functions of width w that the rows around c can follow, three to a wave."""
-        return max(2, int(2 * (w / self.spacing(c)) ** 2))
+        """The Hermite functions of width w that the rows around c can follow, three to a wave.
+
+        One that is far narrower than their spacing would only bend the curve to a single row.
+        """
+        steps = w / self.spacing(c)
+        return max(1 + int(steps > 1 / 3), int(2 * steps**2))
 
     def quantile(self, p: Any) -> Any:
         """The x that has this share of the distinct x below it."""

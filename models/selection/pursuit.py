@@ -67,7 +67,8 @@ class Pursuit:
             rivals = self._split(before.features, match.features[-1])
             # The first was a compromise, as long as it had to stand for the others too.
             again = self._extended(match.features[1:])
-            match = max(match, again, key=lambda own: own.log_likelihood)
+            pairs = self._doublets(before.features, match.features[-1])
+            match = max(match, again, *pairs, key=lambda own: own.log_likelihood)
             yield self._weighed(match)
             distinct = (own for own in rivals if abs(own.log_likelihood - match.log_likelihood) > 1)
             yield from map(self._weighed, distinct)
@@ -79,6 +80,14 @@ class Pursuit:
         """
         near = (own for own in features if own.w < abs(new.c - own.c) < 3 * own.w)
         return [self._polished((*features, own._replace(w=own.w / WIDER))) for own in near]
+
+    def _doublets(self, features: tuple[Feature, ...], new: Feature) -> Iterator[Match]:
+        """A feature within another may show that one to be two, side by side."""
+        for j, (shape, c, w) in enumerate(features):
+            if abs(new.c - c) < w:
+                pair = [Feature(shape, c + side * 0.8 * w, w / 2) for side in (-1, 1)]
+                inside = self._moved(tuple(pair), np.zeros(4))
+                yield self._polished((*features[:j], *features[j + 1 :], *inside))
 
     def _extended(self, features: tuple[Feature, ...]) -> Match:
         return self._polished((*features, self._best_further(features)[0]))
@@ -134,9 +143,16 @@ class Pursuit:
             whole, shared = np.vecdot(values, values), values @ basis
             own = np.maximum(whole - np.vecdot(shared, shared), 1e-8 * whole + 1e-300)
             gain = (values @ miss) ** 2 / own
+            if shape == "step":
+                gain *= self._is_clear(c, [own.c for own in features if own.shape == shape])
             best = gain.argmax()
             found.append((-gain[best], Feature(shape, c[best], w[best])))
         return [feature for _, feature in sorted(found)]
+
+    def _is_clear(self, c: Floats, steps: list[float]) -> Flags:
+        """Whether enough rows lie between a step at each c and these, to be more than outliers."""
+        ranks, others = (np.searchsorted(self.design.levels, own) for own in (c, steps))
+        return np.asarray((np.abs(ranks[:, None] - others) >= STEP_SIDE).all(axis=1))
 
     def _moved(self, features: tuple[Feature, ...], steps: Floats) -> Iterator[Feature]:
         """By (…, 2k) steps in each c/w and ln w, as far as the prior allows."""

@@ -109,7 +109,7 @@ class Search:
         if freedom.near is not None:
             return [self._refined(self._all(cycles.about(pursuit, freedom.near)), -np.inf)]
         plain = self._all([single(self.plain, CURVES["polynomial"])])
-        features = self._all(single(*own) for own in pursuit.curves())
+        features = self._all(axes.with_features(pursuit))
         smooth = self._refined(
             self._all(axes.smooth(pursuit, freedom.count)), total_score(plain + features)
         )

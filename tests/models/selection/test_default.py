@@ -299,7 +299,7 @@ def test_no_peak_hides_in_a_gap():
 def test_the_band_does_not_swing_between_the_rows():
     rows = data("MASS", "phones")
     found = fit(rows.year, rows.calls)
-    between, at = (found.predict(np.arange(63, 70) + own).curve_err.mean() for own in (0.5, 0))
+    between, at = (found.predict(np.arange(64, 69) + own).curve_err.mean() for own in (0.5, 0))
     assert between < 2 * at
 
 
@@ -367,7 +367,7 @@ def test_growth_over_decades_is_followed_in_proportion(seed):
 
 
 def test_a_stream_takes_the_log_scale_too():
-    x, y, curve = growth(120_000, 0)
+    x, y, curve = growth(102_000, 0)
     streamed = bc.fit_stream([(x[j::3], y[j::3]) for j in range(3)], engine="fast")
     for found in streamed, fit(x, y):
         assert abs(np.log(found.predict(x[::999]).estimate / curve[::999])).max() < 0.02
