@@ -1,6 +1,7 @@
 """How often the checks cry wolf on clean data, and how often each finds its own fault.
 
-Run as `python benchmarks/checks.py [--repeats N]`.
+Run as `python benchmarks/checks.py [--repeats N]`. With `--default`, it counts the false alarms of
+the default model under several kinds of noise instead.
 """
 
 import argparse
@@ -49,6 +50,38 @@ def drift(rng, n, rho):
     return noise
 
 
+NOISES = {
+    "Gaussian": lambda rng, y: y + 0.05 * rng.normal(size=len(y)),
+    "5% gross outliers": lambda rng, y: (
+        y + rng.normal(size=len(y)) * np.where(rng.random(len(y)) < 0.05, 1.0, 0.05)
+    ),
+    "Cauchy": lambda rng, y: y + 0.03 * rng.standard_cauchy(len(y)),
+    "AR(1) of 0.8": lambda rng, y: y + 0.05 * drift(rng, len(y), 0.8),
+    "AR(1) and outliers": lambda rng, y: (
+        y + 0.05 * drift(rng, len(y), 0.8) + rng.normal(size=len(y)) * (rng.random(len(y)) < 0.03)
+    ),
+    "proportional": lambda rng, y: (y + 1.2) * (1 + 0.05 * rng.normal(size=len(y))),
+}
+
+
+def default_alarms(rng, repeats):
+    """A table of the checks that `bc.fit(x, y, engine="fast")` fails on sound data."""
+    print("| Noise | Fits | Fail any check | By check |\n|---|---|---|---|")
+    for name, noisy in NOISES.items():
+        found = []
+        for _, curve, n in product(range(repeats), CURVES.values(), (30, 80, 250)):
+            x = np.linspace(0, 1, n)
+            found.append(failures(x, noisy(rng, curve(x)), engine="fast", basis="auto"))
+        print(f"| {name} | {tally(found)} |", flush=True)
+
+
+def tally(found):
+    """Three cells of a table, from the failures of each fit."""
+    counts = Counter(name for names in found for name in names).most_common()
+    by_check = ", ".join(f"{name} {count}" for name, count in counts)
+    return f"{len(found)} | {np.mean([bool(f) for f in found]):.1%} | {by_check}"
+
+
 def faults(rng):
     """(the check that must fail, a description, x, y, options) for each planted fault."""
 
@@ -84,13 +117,16 @@ def faults(rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=10)
-    repeats, rng = parser.parse_args().repeats, np.random.default_rng(2024)
+    parser.add_argument("--default", action="store_true")
+    arguments, rng = parser.parse_args(), np.random.default_rng(2024)
+    repeats = arguments.repeats
+    if arguments.default:
+        default_alarms(rng, repeats)
+        return
     print("| Rows | Clean fits | Fail any check | By check |\n|---|---|---|---|")
     for n in SIZES:
         found = [failures(x, y, **kw) for _ in range(repeats) for x, y, kw in clean(rng, n)]
-        counts = Counter(name for names in found for name in names).most_common()
-        by_check = ", ".join(f"{name} {count}" for name, count in counts)
-        print(f"| {n:,} | {len(found)} | {np.mean([bool(f) for f in found]):.1%} | {by_check} |")
+        print(f"| {n:,} | {tally(found)} |")
     caught, others = Counter(), {}
     for _ in range(4 * repeats):
         for name, fault, x, y, options in faults(rng):

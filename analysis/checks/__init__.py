@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bayescurve.analysis.checks import curve, noise, priors, sampler, unseen
+from bayescurve.analysis.checks import curve, cycle, noise, outliers, priors, sampler, unseen
 from bayescurve.analysis.checks.case import Case, Check
 
 __all__ = ["Case", "Check", "run_checks"]
@@ -16,21 +16,23 @@ _CHECKS: tuple[Callable[[Case], Check | None], ...] = (
     curve.determined,
     curve.fixed_point,
     curve.order,
+    outliers.band,
     noise.lack_of_fit,
     noise.autocorrelation,
-    noise.cycle,
+    cycle.cycle,
     noise.uneven_noise,
-    noise.outliers,
+    outliers.outliers,
     unseen.unseen_rows,
     noise.stated_noise,
     curve.equation,
 )
 # Those that a law or a pooled curve has too, after its own.
 _OF_ANY = (
+    outliers.band,
     noise.lack_of_fit,
     noise.autocorrelation,
     noise.uneven_noise,
-    noise.outliers,
+    outliers.outliers,
     noise.stated_noise,
     curve.equation,
 )

@@ -10,12 +10,17 @@ from bayescurve.analysis.answers.coefficients import BestCurve
 from bayescurve.analysis.answers.equation import Equation
 from bayescurve.analysis.arviz.diagnostics import Diagnostics
 from bayescurve.analysis.assumptions import FALSE_ALARM as FALSE_ALARM
-from bayescurve.analysis.checks.rescaling import BetterTransform, better_transform
+from bayescurve.analysis.checks.rescaling import (
+    CLEAR,
+    BetterTransform,
+    better_transform,
+    log_y_odds,
+)
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.formatting import place
-from bayescurve.analysis.validation.leave_one_out import Scores
+from bayescurve.analysis.validation.leave_one_out import Scores, innovations_at
 from bayescurve.analysis.validation.refit import likeliest_noise, log_odds, neutral_model, refit
-from bayescurve.analysis.validation.residuals import Screening, resolution
+from bayescurve.analysis.validation.residuals import Screening, bulk_limit, resolution
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.curves.curve import USUAL_ORDER
 from bayescurve.models.model import Model
@@ -100,6 +105,27 @@ class Case:
     def independent(self) -> bool:
         """Whether the model takes the rows' noise to be independent."""
         return self.refittable and not self.fitted.rows.has_covariance
+
+    @cached_property
+    def innovations(self) -> tuple[Ints, Floats]:
+        """Rows of `sample`, and residuals there that the model takes for independent noise."""
+        rows, noise = self.sample, self.fitted.model.noise
+        z = innovations_at(self.fitted, self.scores, rows)
+        kept = np.isfinite(z)
+        if noise.correlation is not None and noise.tails.heavy:  # its shocks are outliers too
+            kept &= np.abs(z) <= bulk_limit(z)
+        return rows[kept], z[kept]
+
+    @cached_property
+    def series(self) -> tuple[Floats, Floats] | None:
+        """The x and the values of `innovations`, where a pattern along x would be a fault."""
+        fitted = self.fitted
+        if fitted.rows.has_covariance or fitted.model.noise.x_errors or fitted.pooled:
+            return None
+        if not fitted.single_input or not self.shows_noise:
+            return None
+        rows, z = self.innovations
+        return fitted.data.x[rows], z
 
     @cached_property
     def neutral(self) -> Model:
@@ -189,10 +215,18 @@ class Case:
         is_new = noise.departures and noise.name != fitted.model.noise.name
         return option("noise", noise.name) if is_new else None
 
+    @cached_property
+    def better_scale(self) -> str | None:
+        """The option for the transform of x or y that the evidence most clearly points to."""
+        of_x, of_y = self.better_transform, log_y_odds(self.fitted, self.scores, self.sample)
+        if of_x is not None and of_x.log_odds >= of_y:
+            return option("x_transform", of_x.name)
+        return option("y_transform", "log") if of_y > CLEAR else None
+
     def advice(self, remedy: str) -> str:
-        """The remedy as a sentence, after a transform of x if the evidence points to one."""
-        if (better := self.better_transform) is not None:
-            return f"Try {option('x_transform', better.name)}; failing that, {remedy}."
+        """The remedy as a sentence, after a transform if the evidence points to one."""
+        if self.better_scale is not None:
+            return f"Try {self.better_scale}; failing that, {remedy}."
         return f"{remedy[0].upper()}{remedy[1:]}."
 
     def place(self, x: Floats | float) -> str:

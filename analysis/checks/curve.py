@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayescurve.analysis.answers.equation import MOST_DIGITS
 from bayescurve.analysis.checks.case import DECISIVE, FALSE_ALARM, Case, Check, departure
 from bayescurve.analysis.formatting import counted, odds, percent, rough, rows_at, to_error
 from bayescurve.analysis.spacing import spacing
@@ -90,7 +91,8 @@ def determined(case: Case) -> Check | None:
         False,
         f"The data leave the curve open over {percent(is_open.mean())} of the range, from "
         f"{case.place(x[is_open][0])} to {case.place(x[is_open][-1])}: its band there is over "
-        "half as wide as y's spread. Add readings there, or give the form of the curve.",
+        "half as wide as y's spread. "
+        + case.advice("add readings there, or give the form of the curve"),
     )
 
 
@@ -178,21 +180,33 @@ def equation(case: Case) -> Check:
     x = np.concatenate([x[~fitted.extrapolated(x)], fitted.data.x[fitted.some_rows(20)]])
     with np.errstate(over="ignore", invalid="ignore"):
         values = case.equation(x)
-    _, _, lower, upper = fitted.posterior.curve(x).summary(0.95).T
-    slack = 0.05 * (upper - lower) + 256 * EPS * np.abs(fitted.y).max()
+    drawn, err, lower, upper = fitted.posterior.curve(x).summary(0.95).T
+    arithmetic = 256 * EPS * np.abs(fitted.y).max()
+    slack = 0.05 * (upper - lower) + arithmetic
     excess = np.nan_to_num(np.maximum(lower - values, values - upper) - slack, nan=np.inf)
     if excess.max() <= 0:
-        return Check("equation", True, "The equation stays inside the 95% band of the curve.")
+        apart = np.abs(values - drawn) / (err + arithmetic + 1e-300)
+        if apart.max() <= 1:
+            return Check("equation", True, "The equation is within curve_err of the drawn curve.")
+        return Check(
+            "equation",
+            True,
+            f"The equation is {apart.max():.1f} times curve_err from the drawn curve near "
+            f"{case.place(x[apart.argmax()])}, but stays inside its 95% band. predict gives the "
+            "drawn curve itself.",
+        )
     best = fitted.solution.order
-    cause = "its terms cancel beyond the digits of a float"
+    cause = "it is one curve, where the band averages over several"
     remedy = "give the order that you want an equation for"
     if fitted.law is not None:
         cause, remedy = "no one set of parameters stands for them all", "fix a parameter"
+    elif case.equation.digits > MOST_DIGITS:
+        cause = "its terms cancel beyond the digits of a float"
     elif (prob := fitted.solution.order_probs[best]) < 0.95:
         cause = f"it is order {best} alone, which has {percent(prob)} of the probability"
     return Check(
         "equation",
         False,
-        f"The equation leaves the 95% band near {case.place(x[excess.argmax()])}: {cause}. Take "
-        f"values from predict, or {remedy}.",
+        f"The equation leaves the 95% band near {case.place(x[excess.argmax()])}: {cause}. "
+        + case.advice(f"take values from predict, or {remedy}"),
     )

@@ -8,58 +8,19 @@ from numpy.polynomial import chebyshev
 from scipy import special
 
 from bayescurve.analysis.checks.case import DECISIVE, FALSE_ALARM, Case, Check
-from bayescurve.analysis.formatting import counted, listed, odds, rough, rows_at
+from bayescurve.analysis.checks.cycle import CYCLE_ROWS, LEAST_CORRELATION
+from bayescurve.analysis.formatting import counted, odds, rough
 from bayescurve.analysis.validation.heteroscedasticity import unevenness
-from bayescurve.analysis.validation.residuals import outlier_limit
-from bayescurve.models.arrays import Ints
+from bayescurve.analysis.validation.leave_one_out import scores
+from bayescurve.analysis.validation.patterns import lags
+from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.selection.correlation import pool
-from bayescurve.models.selection.design import Design
-from bayescurve.models.selection.periodogram import Peak, highest_peak
 from bayescurve.models.spelling import option
 
 # On large data the slightest flaw is significant, so a fault must also be large enough to matter.
 LEAST_MISFIT = 1.3  # of the variance that the replicates explain
-LEAST_CYCLE = 0.025  # of the power of a cycle for each row: half its share of the variance
 LEAST_UNEVENNESS = 1.5  # the largest noise over the smallest
 LEAST_MISSTATEMENT = 1.1  # the scatter over the stated noise, or the reverse
-CYCLE_ROWS = 20  # distinct x, from which a cycle is looked for
-
-
-def outliers(case: Case) -> Check | None:
-    """Rows that lie too far from what the others predict."""
-    data, z = case.fitted.data, case.scores.z
-    if np.isnan(z).all() or data.n < 4:
-        return None
-    rows = np.flatnonzero(case.screening.outlier)
-    rows = rows[np.argsort(-np.abs(z[rows]))]
-    limit = f"{outlier_limit(data.n_fitted):.1f} for {counted(data.n_fitted, 'row')}"
-    if not len(rows):
-        return Check(
-            "outliers",
-            True,
-            f"No row {'of the sample ' * (data.streamed is not None)}stands out from the rest: the "
-            f"largest leave-one-out |z| is {np.nanmax(np.abs(z)):.1f}, and chance reaches {limit}.",
-        )
-    named = rows_at(data, rows)
-    if case.fitted.model.noise.tails.heavy:
-        return Check("outliers", True, f"The robust noise gives little weight to {named}.")
-    sizes = listed([f"{value:.1f}" for value in z[rows[:5]]])
-    verb, them = ("is an outlier", "it") if len(rows) == 1 else ("are outliers", "them")
-    if failed := [own.name for own in case.fitted.assumptions if not own.passed]:
-        remedy = f"The rows may be sound: see the check {failed[0]!r} first."
-    elif case.too_stiff:
-        remedy = "Mend the order first: a stiff curve misses sound rows too."
-    elif case.better_noise is None:
-        remedy = f"Correct or remove {them}."
-    elif "robust" in case.better_noise:
-        remedy = f"Correct or remove {them}, or use {case.better_noise}."
-    else:
-        remedy = f"The noise is not as assumed, and the rows may be sound: use {case.better_noise}."
-    return Check(
-        "outliers",
-        False,
-        f"R{named[1:]} {verb}: leave-one-out z of {sizes}, where chance reaches {limit}. {remedy}",
-    )
 
 
 def lack_of_fit(case: Case) -> Check | None:
@@ -72,12 +33,12 @@ def lack_of_fit(case: Case) -> Check | None:
         return None
     level = x.groupby(list(x.columns), sort=False).ngroup().to_numpy()
     within = len(rows) - (levels := level.max() + 1)
-    between = levels - case.scores.leverage[rows].sum()
     if within < 3:
         return None
+    residual, terms = _residuals_and_terms(case)
+    between, noise = levels - terms, case.scores.noise[rows]
     if between < 0.5:
         return _a_term_for_each_level(case, level)
-    residual, noise = (fitted.y - case.scores.curve)[rows], case.scores.noise[rows]
     means, errors = pool(level, residual, noise)
     pure = np.sum(((residual - means[level]) / noise) ** 2) / within
     misfit = np.sum((means / errors) ** 2) / between
@@ -97,6 +58,20 @@ def lack_of_fit(case: Case) -> Check | None:
         False,
         f"T{found[1:]}. Either {fault}, or replicates share an error: then fit their means.",
     )
+
+
+def _residuals_and_terms(case: Case) -> tuple[Floats, float]:
+    """Of `rows`, and how many terms the curve has spent on them.
+
+    Leverages count terms only in a linear-Gaussian fit. Elsewhere the spread of the curve also
+    holds the doubt about the noise, which each engine weighs in its own way. So the Gaussian refit
+    speaks for such a fit.
+    """
+    fitted, own, rows = case.fitted, case.scores, case.rows
+    if fitted.solution.exact is None and fitted.law is None and (refit := case.baseline):
+        own = scores(refit, refit.posterior, np.ones(len(rows), bool))
+        return refit.y - own.curve, float(own.leverage.sum())
+    return (fitted.y - own.curve)[rows], float(own.leverage[rows].sum())
 
 
 def _a_term_for_each_level(case: Case, level: Ints) -> Check | None:
@@ -131,6 +106,8 @@ def _copies(count: int) -> Check:
 
 def autocorrelation(case: Case) -> Check | None:
     """The evidence for correlated noise, with the order chosen afresh."""
+    if case.fitted.model.noise.correlation is not None:
+        return _left_in_innovations(case)
     found = case.correlation
     if found is None:
         return None
@@ -153,43 +130,40 @@ def autocorrelation(case: Case) -> Check | None:
     )
 
 
-def cycle(case: Case) -> Check | None:
-    """The highest peak in the periodogram of z, against white noise. Listed only if it fails."""
-    fitted, rows = case.fitted, case.sample[np.isfinite(case.scores.z[case.sample])]
-    if (
-        not (fitted.single_input and case.independent and case.shows_noise)
-        or len(rows) < CYCLE_ROWS
-    ):
+def _left_in_innovations(case: Case) -> Check | None:
+    """Whether correlated noise leaves innovations that are independent. Listed only if not."""
+    if case.series is None or len(np.unique(case.series[0])) < CYCLE_ROWS:
         return None
-    x, (lower, upper) = fitted.data.x[rows], fitted.x_range
-    if len(levels := np.unique(x)) < CYCLE_ROWS:
+    found = lags(*case.series)
+    left, chance = min(found.correlation[1], 1), special.ndtr(-abs(found.deviate[1]))
+    if abs(left) < LEAST_CORRELATION or chance > FALSE_ALARM:
         return None
-    peak = highest_peak(Design(lower, upper, levels), x, case.scores.z[rows], fitted.data.n)
-    if peak is None or peak.power < least_cycle(peak, len(rows)):
+    if left > 0:
+        fault = (
+            "The residuals are smoother than correlated noise is: with that taken out, neighbours "
+            f"still have a correlation of {left:.2f}."
+        )
+        remedy = "give the curve more freedom, or fit the means of runs if the data were smoothed"
+    elif len(shocks := np.setdiff1d(case.sample, case.innovations[0])):
+        # Innovations alternate where a memory was taken out of rows that have none.
+        largest = case.fitted.data.x[shocks[np.abs(case.scores.z[shocks]).argmax()]]
+        fault = (
+            f"The correlated noise stands in for jumps in the data, as near {case.place(largest)}: "
+            "between them, neighbours share far less of their noise."
+        )
+        remedy = "fit the stretches between the jumps apart"
+    else:
         return None
-    if case.too_stiff or (case.correlation and case.correlation.log_odds > DECISIVE):
-        return None  # another check has named the cause
-    return Check(
-        "cycle",
-        False,
-        f"The residuals repeat about {peak.cycles:,.0f} times over the range, which the curve does "
-        f"not follow. Give that {option('period')}; if the cycle grows with y, also "
-        f"{option('y_transform', 'log')}.",
-    )
-
-
-def least_cycle(peak: Peak, rows: int) -> float:
-    """The power from which a peak counts."""
-    return float(max(np.log(3 * peak.most / FALSE_ALARM), LEAST_CYCLE * rows))
+    return Check("autocorrelation", False, f"{fault} {case.advice(remedy)}")
 
 
 def uneven_noise(case: Case) -> Check | None:
-    """Whether the size of z changes with x or with the height of the curve."""
+    """Whether the size of the innovations changes with x or with the height of the curve."""
     if not case.shows_noise or case.too_stiff:
         return None
-    rows = case.sample[np.isfinite(case.scores.z[case.sample])]
+    rows, z = case.innovations
     x = case.fitted.data.x[rows]
-    found = unevenness(x, case.scores.curve[rows], case.scores.z[rows])
+    found = unevenness(x, case.scores.curve[rows], z)
     if found is None:
         return None
     stated = "" if case.fitted.sigma is None else ", relative to sigma,"

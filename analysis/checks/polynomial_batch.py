@@ -9,7 +9,7 @@ from scipy import special
 from bayescurve.analysis.checks.batch import NEAR_ODDS, NEAR_RATIO, NEAR_Z, Scatter
 from bayescurve.analysis.checks.case import DECISIVE
 from bayescurve.analysis.checks.curve import CROWDED, GRID, OPEN_RATIO
-from bayescurve.analysis.checks.noise import CYCLE_ROWS, least_cycle
+from bayescurve.analysis.checks.cycle import repeats
 from bayescurve.analysis.validation.leave_one_out import deviate
 from bayescurve.analysis.validation.residuals import SUSPECT, ends_left_out, outlier_limit
 from bayescurve.models.arrays import EPS, Flags, Floats
@@ -23,8 +23,6 @@ from bayescurve.models.noise.noise import Noise
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.rows import Rows
 from bayescurve.models.selection.alternatives import freer
-from bayescurve.models.selection.design import Design
-from bayescurve.models.selection.periodogram import highest_peak
 from bayescurve.models.selection.plain_noise import is_plain_polynomial
 from bayescurve.models.selection.search import ROUGH
 
@@ -108,11 +106,8 @@ class PolynomialCase(Scatter):
 
     def _has_cycle(self, curves: Flags) -> Flags:
         def may(x: Floats, z: Floats) -> bool:
-            peak = highest_peak(Design(x.min(), x.max(), np.unique(x)), x, z)
-            return peak is not None and peak.power * NEAR_RATIO > least_cycle(peak, len(x))
+            return repeats(x, z, (x.min(), x.max()), margin=NEAR_RATIO) is not None
 
-        if len(self._levels[0]) < CYCLE_ROWS:
-            return np.zeros(curves.sum(), bool)
         return np.array(list(map(may, self.rows.x[curves], self._scores[0][curves])), bool)
 
     def _is_open(self) -> Flags:

@@ -1,4 +1,4 @@
-"""Whether the data would be a simpler curve of a transformed x."""
+"""Whether the data would be a simpler curve of a transformed x, or on a logarithmic y."""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +8,9 @@ from bayescurve.analysis.fitted import Fitted
 from bayescurve.analysis.validation.leave_one_out import Scores
 from bayescurve.analysis.validation.refit import log_odds, neutral_model, refit
 from bayescurve.models.arrays import Ints
-from bayescurve.models.selection.alternatives import on_other_scales
+from bayescurve.models.curves.curve import USUAL_ORDER
+from bayescurve.models.curves.polynomial import Polynomial
+from bayescurve.models.selection.alternatives import freer, on_other_scales
 from bayescurve.models.selection.correlation import contest
 
 CLEAR = float(np.log(1000))
@@ -43,3 +45,30 @@ def better_transform(fitted: Fitted, scores: Scores, rows: Ints) -> BetterTransf
         if with_it is not None and without is not None:
             best = replace(best, log_odds=with_it.log_evidence - without.log_evidence)
     return best if best.log_odds > CLEAR else None
+
+
+def log_y_odds(fitted: Fitted, scores: Scores, rows: Ints) -> float:
+    """The log odds for even noise about a curve of ln y, over the fit's own noise about one of y.
+
+    0 where a logarithm cannot be taken, or would change the meaning of what the user gave.
+    """
+    is_given = fitted.sigma is not None or fitted.law or fitted.through or fitted.pooled
+    if is_given or fitted.y_scale or not fitted.model.noise.learns_beta or fitted.y.min() <= 0:
+        return 0.0
+    model = neutral_model(fitted)
+    models = [model]
+    if fitted.has_open_curve and fitted.curve.is_found:  # it was found for y itself
+        models.append(replace(model, curve=Polynomial(*fitted.x_range, USUAL_ORDER)))
+    elif supple := freer(model, fitted.rows):  # or a logarithm would win just by bending the curve
+        models.append(supple)
+    # A stream's summary of all its rows is one of y, so both scales keep to the sample.
+    plain = replace(fitted, data=replace(fitted.data, streamed=None))
+    logged, even = replace(plain, y_scale="log"), replace(scores, noise=np.ones(plain.data.n))
+
+    def best(scale: Fitted, noise: Scores) -> Fitted | None:
+        fits = filter(None, (refit(scale, noise, rows, own) for own in models))
+        return max(fits, key=lambda own: own.solution.log_evidence, default=None)
+
+    if (of_log := best(logged, even)) is None or (of_y := best(plain, scores)) is None:
+        return 0.0
+    return log_odds(of_log, of_y) - float(logged.y[rows].sum())  # the sum is the Jacobian

@@ -15,9 +15,9 @@ import numpy as np
 from scipy import special
 
 from bayescurve.analysis.fitted import Fitted
-from bayescurve.models.arrays import EPS, Flags, Floats
+from bayescurve.models.arrays import EPS, Flags, Floats, Ints
 from bayescurve.models.densities import log_t, normalise
-from bayescurve.models.noise.parts import along_x, given_neighbours
+from bayescurve.models.noise.parts import along_x, given_neighbours, innovations
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.posterior import Posterior
 
@@ -102,6 +102,18 @@ def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
         )
         z[by_x] = (e - expected) / spread
     return Scores(z, leverage, mean, noise, variance)
+
+
+def innovations_at(fitted: Fitted, found: Scores, rows: Ints) -> Floats:
+    """What is new in the noise of each of these rows, given the one of them before it in x."""
+    correlation = fitted.model.noise.correlation
+    if correlation is None:
+        return found.z[rows]
+    v, y = fitted.curve.transformed(fitted.data.x[rows]), fitted.y[rows]
+    by_x, e = along_x(v, y), (y - found.curve[rows]) / found.noise[rows]
+    memory = correlation.memory(np.diff(v[by_x]), fitted.solution.leading.typical[1], np)
+    e[by_x] = innovations(e[by_x], *memory)
+    return np.asarray(e)
 
 
 def noise_covariance(fitted: Fitted, noise: Floats, variance: float) -> Floats:

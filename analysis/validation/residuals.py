@@ -23,6 +23,7 @@ from bayescurve.analysis.validation.refit import neutral_model, refit, with_all_
 from bayescurve.models.arrays import EPS, Flags, Floats, Ints
 from bayescurve.models.curves.curve import USUAL_ORDER
 from bayescurve.models.priors.precisions import rounding_error
+from bayescurve.models.selection.rounding import last_digit
 
 FALSE_ALARM = 0.01  # the chance that clean data have a row beyond the limit
 MOST_SHARE = 0.25  # more rows than this are no exceptions
@@ -123,8 +124,7 @@ def screen(fitted: Fitted) -> Screening:
     first = _first_scores(fitted)
     if fitted.model.noise.tails.heavy:
         # Heavy tails make any reading plausible, so outliers are judged by the bulk of the rest.
-        scaled = (fitted.y - first.curve) / first.noise
-        return Screening(first, np.abs(scaled) > outlier_limit(n) * max(_spread(scaled), 1.0))
+        return Screening(first, beyond_bulk(fitted, first, (fitted.y - first.curve) / first.noise))
     if fitted.model.noise.correlation is not None:
         return Screening(first, _beyond(fitted, first, everything) & _peaks(fitted.data.x, first.z))
     if exact is None:
@@ -215,10 +215,38 @@ def _beyond(fitted: Fitted, found: Scores, used: Flags) -> Flags:
     size, miss = np.nan_to_num(np.abs(found.z)), np.abs(fitted.y - found.curve)
     # Sigmas that are all too small are a fault of their own, and make no row an exception.
     spread = 1.0 if fitted.model.noise.learns_beta else _spread(size[used])
-    out = size > outlier_limit(fitted.data.n_fitted) * (spread if spread > 1.4 else 1.0)
+    limit = outlier_limit(fitted.data.n_fitted) * (spread if spread > 1.4 else 1.0)
+    out = _past_rounding(fitted, found, size, limit)
     if np.mean(miss[used]) < (least := resolution(fitted)):
         out &= miss > 100 * least
     return _capped(out, size)
+
+
+def bulk_limit(scaled: Floats) -> float:
+    """How far residuals reach by chance, in units of the noise, if they scatter as most do."""
+    return outlier_limit(len(scaled)) * max(_spread(scaled), 1.0)
+
+
+def beyond_bulk(fitted: Fitted, found: Scores, scaled: Floats) -> Flags:
+    """Where (N,) such residuals lie beyond that."""
+    return _past_rounding(fitted, found, np.abs(scaled), bulk_limit(scaled))
+
+
+def last_steps(fitted: Fitted, rows: Ints | Flags) -> Floats:
+    """One last digit of each of these readings, on the scale that is fitted; 0 if unrounded.
+
+    That much of a residual may be rounding: half in the reading, and half in a curve through such.
+    """
+    digit, y = last_digit(fitted.data.y[fitted.some_rows(MEDIAN_ROWS)]), fitted.data.y[rows]
+    return np.asarray(digit * np.abs(fitted.y_transform.slope(y)) if digit else np.zeros(len(y)))
+
+
+def _past_rounding(fitted: Fitted, found: Scores, size: Floats, limit: float) -> Flags:
+    """Where `size` would pass the limit even were the reading one last digit nearer the curve."""
+    if (out := size > limit).any():
+        miss = np.abs(fitted.y - found.curve)[out]
+        out[out] = size[out] * (miss - last_steps(fitted, out)) >= limit * miss
+    return out
 
 
 def _capped(out: Flags, size: Floats) -> Flags:
