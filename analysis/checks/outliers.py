@@ -7,8 +7,14 @@ from bayescurve.analysis.checks.case import FALSE_ALARM, Case, Check
 from bayescurve.analysis.formatting import counted, listed, percent, rows_at
 from bayescurve.analysis.validation.leave_one_out import innovations_at
 from bayescurve.analysis.validation.patterns import longest_run
-from bayescurve.analysis.validation.residuals import MOST_SHARE, beyond_bulk, outlier_limit
+from bayescurve.analysis.validation.residuals import (
+    MOST_SHARE,
+    beyond_bulk,
+    last_steps,
+    outlier_limit,
+)
 from bayescurve.models.arrays import Ints
+from bayescurve.models.spelling import option
 
 BAND_ROWS = 200  # enough to tell a twentieth from a quarter
 
@@ -29,12 +35,16 @@ def band(case: Case) -> Check | None:
     chance = special.bdtrc(outside.sum() - 1, len(rows), 0.05)
     if outside.mean() <= MOST_SHARE or chance > FALSE_ALARM or case.noise_free:
         return None
+    cause = "the heavy tails excuse a curve that misses them, as where the data jump"
+    remedy = "fit the stretches between any jumps apart, or give the curve more freedom"
+    if np.median((np.abs(y - case.scores.curve[rows]) - last_steps(fitted, rows))[outside]) <= 0:
+        cause = "the noise was taken for less than the rounding of the readings"
+        remedy = f"give a third of their last digit as {option('sigma')}"
     return Check(
         "band",
         False,
         f"{percent(outside.mean()).capitalize()} of the rows lie outside the 95% band of a new "
-        "reading: the heavy tails excuse a curve that misses them, as where the data jump. "
-        + case.advice("fit the stretches between any jumps apart, or give the curve more freedom"),
+        f"reading: {cause}. {case.advice(remedy)}",
     )
 
 
