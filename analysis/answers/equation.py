@@ -23,7 +23,8 @@ from bayescurve.models.arrays import EPS, Floats
 from bayescurve.models.classical.newton_form import newton_basis
 from bayescurve.models.curves.curve import Term, Warp
 
-TOLERANCE = 0.01  # rounding may move the curve by this share of its standard error at that x
+TOLERANCE = 0.01  # rounding may move the curve by this share of its standard error
+MOST_MOVED = 0.1  # and by this share, where that error is far below its usual size
 LEAST_DIGITS, MOST_DIGITS = 4, 17
 SAFE_ORDER = 20  # up to here, centred powers lose no digits that data could have
 
@@ -230,10 +231,11 @@ def _nested(centred: Equation, best: BestCurve) -> Nested:
 
 def shortest(exact: Equation, best: BestCurve) -> Equation:
     """With the fewest digits that redraw the curve; `digits` is past the most if none do."""
-    err = best.err
+    local = best.err
     if best.x.ndim == 1:  # at a fixed point there is no error, so its neighbours' counts too
-        err = np.max(sliding_window_view(np.pad(err, 1), 3), axis=1)
-    allowed = TOLERANCE * err + 8 * EPS * np.abs(best.values).max()
+        local = np.max(sliding_window_view(np.pad(local, 1), 3), axis=1)
+    allowed = TOLERANCE * np.maximum(best.err, np.median(best.err) / 10)
+    allowed = np.minimum(allowed, MOST_MOVED * local) + 8 * EPS * np.abs(best.values).max()
     with np.errstate(over="ignore", invalid="ignore"):
         columns = exact.columns(best.x)
         for digits in range(LEAST_DIGITS, MOST_DIGITS + 2):

@@ -21,7 +21,7 @@ from bayescurve.analysis.formatting import place
 from bayescurve.analysis.validation.leave_one_out import Scores, innovations_at
 from bayescurve.analysis.validation.refit import likeliest_noise, log_odds, neutral_model, refit
 from bayescurve.analysis.validation.residuals import Screening, bulk_limit, resolution
-from bayescurve.models.arrays import Floats, Ints
+from bayescurve.models.arrays import EPS, Floats, Ints
 from bayescurve.models.curves.curve import USUAL_ORDER
 from bayescurve.models.model import Model
 from bayescurve.models.selection.alternatives import freer
@@ -66,6 +66,20 @@ class Case:
     @property
     def scores(self) -> Scores:
         return self.screening.scores
+
+    @cached_property
+    def equation_misses(self) -> tuple[Floats, Floats, Floats]:
+        """Some x; there, its distance from the drawn curve in errs, and from the 95% band in y."""
+        fitted, x = self.fitted, self.best.x
+        x = np.concatenate([x[~fitted.extrapolated(x)], fitted.data.x[fitted.some_rows(20)]])
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = self.equation(x)
+            drawn, err, lower, upper = fitted.posterior.curve(x).summary(0.95).T
+            arithmetic = 256 * EPS * np.abs(fitted.y).max()
+            apart = np.abs(values - drawn) / (err + arithmetic + 1e-300)
+        slack = 0.05 * (upper - lower) + arithmetic
+        excess = np.nan_to_num(np.maximum(lower - values, values - upper) - slack, nan=np.inf)
+        return x, apart, excess
 
     @cached_property
     def rows(self) -> Ints:

@@ -9,7 +9,6 @@ from bayescurve.analysis.checks.case import DECISIVE, FALSE_ALARM, Case, Check, 
 from bayescurve.analysis.formatting import counted, odds, percent, rough, rows_at, to_error
 from bayescurve.analysis.spacing import spacing
 from bayescurve.analysis.validation.refit import log_odds
-from bayescurve.models.arrays import EPS
 from bayescurve.models.curves.curve import MAX_ORDER
 from bayescurve.models.spelling import option
 
@@ -176,16 +175,8 @@ def fixed_point(case: Case) -> Check | None:
 
 def equation(case: Case) -> Check:
     """Whether the one printed curve stays inside the 95% band, which allows for every order."""
-    fitted, x = case.fitted, case.best.x
-    x = np.concatenate([x[~fitted.extrapolated(x)], fitted.data.x[fitted.some_rows(20)]])
-    with np.errstate(over="ignore", invalid="ignore"):
-        values = case.equation(x)
-    drawn, err, lower, upper = fitted.posterior.curve(x).summary(0.95).T
-    arithmetic = 256 * EPS * np.abs(fitted.y).max()
-    slack = 0.05 * (upper - lower) + arithmetic
-    excess = np.nan_to_num(np.maximum(lower - values, values - upper) - slack, nan=np.inf)
+    fitted, (x, apart, excess) = case.fitted, case.equation_misses
     if excess.max() <= 0:
-        apart = np.abs(values - drawn) / (err + arithmetic + 1e-300)
         if apart.max() <= 1:
             return Check("equation", True, "The equation is within curve_err of the drawn curve.")
         return Check(

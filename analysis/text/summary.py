@@ -23,6 +23,7 @@ def summary(review: Review) -> str:
         ("", sentences.notes(review)),
         ("Equation", _unbroken_terms(sentences.short_equation(review))),
         ("", sentences.validity(review)),
+        ("", _far_equation(review)),
         (sentences.curve_label(review), sentences.orders(review)),
         ("", sentences.alternatives(review)),
         ("", sentences.two_levels(review)),
@@ -43,6 +44,12 @@ def summary(review: Review) -> str:
         _labelled(model),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block).replace(GLUE, " ")
+
+
+def _far_equation(review: Review) -> str:
+    """What its check says, where it passes although the equation is not the drawn curve."""
+    passed = (own for own in review.checks if own.name == "equation" and own.passed)
+    return next((own.message for own in passed if review.case.equation_misses[1].max() > 1), "")
 
 
 def _unbroken_terms(equation: str) -> str:

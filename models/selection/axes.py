@@ -56,8 +56,10 @@ def with_features(pursuit: Pursuit) -> Iterator[Family]:
     levels = pursuit.design.levels
 
     def gap(shape: str, c: float, w: float) -> Floats | None:
+        if shape != "step":
+            return None
         ends = levels[np.searchsorted(levels, c) + np.array([-1, 0])]
-        return ends if shape == "step" and np.abs(ends - c).min() > CAUGHT * w else None
+        return ends if np.abs(ends - c).min() > CAUGHT * w else None
 
     def jumping(curve: Features, gaps: list[Any], q: Any) -> Curve:
         moved = (

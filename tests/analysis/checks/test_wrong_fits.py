@@ -75,7 +75,8 @@ def test_correlated_noise_does_not_hide_a_smooth_bend():
 
 def test_a_cycle_that_grows_with_the_level_is_told_to_take_logs():
     x = np.arange(96) / 4
-    y = np.exp(0.1 * x + 0.3 * np.sin(2 * np.pi * x + 1) + 0.03 * R(0).normal(size=96))
+    level = np.sin(x / 8)  # it rises and falls, as no fading or growing cycle does
+    y = np.exp(2 * level + 0.3 * np.sin(2 * np.pi * x + 1) + 0.03 * R(0).normal(size=96))
     message = failed(x, y, period=1, noise="gaussian")["cycle"]
     assert 'y_transform="log"' in message
     assert "period" not in message
