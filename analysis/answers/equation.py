@@ -24,7 +24,7 @@ from bayescurve.models.classical.newton_form import newton_basis
 from bayescurve.models.curves.curve import Term, Warp
 
 TOLERANCE = 0.01  # rounding may move the curve by this share of its standard error
-MOST_MOVED = 0.1  # and by this share, where that error is far below its usual size
+MOST_MOVED = 0.05  # and by this share, where that error is far below its usual size
 LEAST_DIGITS, MOST_DIGITS = 4, 17
 SAFE_ORDER = 20  # up to here, centred powers lose no digits that data could have
 
