@@ -22,7 +22,7 @@ from scipy import signal
 import bayescurve as bc
 
 FACTORS = (1, 10, 1000)
-PATIENCE = 150  # seconds for one size
+PATIENCE = 400  # seconds for one size
 
 
 def curve(x):
@@ -86,6 +86,12 @@ def many(shape=np.sqrt, **options):
         return lambda: str(bc.fit_many("x", "y", data=frame, by="g", **options))
 
     return prepare
+
+
+def pooling(n):
+    x, y = table(n, shape=np.sqrt)
+    frame = pd.DataFrame({"x": x, "y": y + np.arange(n) % 5 / 10, "g": np.arange(n) % 5})
+    return lambda: str(bc.fit_many("x", "y", data=frame, by="g", pool=True))
 
 
 def asking(question, lower, upper, errors="outliers", **options):
@@ -158,7 +164,7 @@ FEATURES = {
     "`fit_many`, groups of 12": (2, many()),
     "`fit_many`, `order=2`": (10, many(order=2)),
     "`fit_many`, `law`": (10, many(decay, law="decay")),
-    "`fit_many`, `pool`": (3, many(pool=True)),
+    "`fit_many`, `pool`, rows in 5 groups": (50, pooling),
     "`predict`, points": (100, asking("predict", 2, 30)),
     "`predict`, `same_run`": (100, asking("predict", 2, 30, "drifting", same_run=True)),
     "`derivative`, points": (100, asking("derivative", 2, 30)),
