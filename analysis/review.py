@@ -45,7 +45,7 @@ class Review:
 
     @cached_property
     def run(self) -> Rows | None:
-        """The rows whose noise a further reading would share: all but outliers, if there is any."""
+        """The rows, less outliers, whose noise a new reading shares; None if uncorrelated."""
         if all(part.model.noise.correlation is None for part in self.fitted.posterior.parts):
             return None
         return self.fitted.rows.take(~self.screening.outlier)

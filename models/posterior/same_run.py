@@ -8,6 +8,7 @@ the rows on either side of it, its noise e, in units of its size, has
 """
 
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,21 +27,29 @@ class SameRun(Components):
 
     run: Rows = field(kw_only=True)
 
+    @cached_property
+    def _along(self) -> Floats:
+        return self.basis.transformed(self.run.x)
+
+    @cached_property
+    def _least_step(self) -> float:
+        """The rows do not show how alike readings are that lie much closer than they do."""
+        return float(np.median(np.diff(self._along)) / 2)
+
     def reading(self, curve: Mixture, x: Floats, sigma: Floats) -> Mixture:
-        v, along = self.basis.transformed(x), self.basis.transformed(self.run.x)
-        after = np.searchsorted(along, v)
-        (a, e_before), (b, e_after) = (self._neighbour(v, along, j) for j in (after - 1, after))
+        v = self.basis.transformed(x)
+        after = np.searchsorted(self._along, v)
+        (a, e_before), (b, e_after) = (self._neighbour(v, j) for j in (after - 1, after))
         mean = (a * (1 - b**2) * e_before + b * (1 - a**2) * e_after) / (1 - (a * b) ** 2)
         sd = np.sqrt((1 - a**2) * (1 - b**2) / (1 - (a * b) ** 2))
         size = self.noise_sd(x, sigma)
         return self._with_noise(replace(curve, loc=curve.loc + size * mean), size * sd)
 
-    def _neighbour(self, v: Floats, along: Floats, row: Ints) -> tuple[Floats, Floats]:
+    def _neighbour(self, v: Floats, row: Ints) -> tuple[Floats, Floats]:
         """(n, S) the correlation with each `row`, which is 0 beyond the run, and the row's e."""
         exists = (row >= 0) & (row < self.run.n)
         rows = self.run.take(row * exists)
-        # The rows do not show how alike readings are that lie much closer than they do.
-        step = np.maximum(np.abs(v - along[row * exists]), np.median(np.diff(along)) / 2)
+        step = np.maximum(np.abs(v - self._along[row * exists]), self._least_step)
         correlation = self.model.noise.correlation
         assert correlation is not None
         rho = np.exp(-correlation.decay(step, self.values, np)) * exists

@@ -1,6 +1,7 @@
 """The families of cycles that are weighed: on each trend, of a steady or a changing size."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from bayescurve.models.curves.damped import Damped
 from bayescurve.models.curves.seasonal import Seasonal
 from bayescurve.models.selection import periodogram
 from bayescurve.models.selection.design import Design
-from bayescurve.models.selection.family import Family
+from bayescurve.models.selection.family import Family, single
 from bayescurve.models.selection.odds import CURVES
 from bayescurve.models.selection.periodogram import LEAST_CYCLES, MOST_GROWTH
 from bayescurve.models.selection.pursuit import Pursuit
@@ -41,7 +42,7 @@ def known(pursuit: Pursuit, period: float) -> Iterator[Family]:
     growth, order = _growth(pursuit, design.span / period), _harmonics(design, period)
     for trend in TRENDS:
         steady = Seasonal(design.lower, design.upper, order, None, period, trend)
-        yield from _sizes(Family(lambda own=steady: own, (), 1 / len(TRENDS), period), growth)
+        yield from _sizes(replace(single(steady, 1 / len(TRENDS)), kin=period), growth)
 
 
 def _growth(pursuit: Pursuit, cycles: float) -> float:

@@ -24,6 +24,10 @@ class Design:
     def span(self) -> float:
         return self.upper - self.lower
 
+    def scaled(self, x: Floats) -> Floats:
+        """From −1 to 1 over the range."""
+        return 2 * (x - self.lower) / self.span - 1
+
     @cached_property
     def steps(self) -> Floats:
         return np.diff(self.levels)

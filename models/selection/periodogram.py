@@ -39,7 +39,7 @@ def highest_peak(design: Design, x: Floats, residuals: Floats, count: int = 0) -
 
 def growth(design: Design, x: Floats, residuals: Floats, root: Floats, cycles: float) -> float:
     """The g for which a cycle of the size exp(g·u) best matches weighted residuals, or else 0."""
-    u = 2 * (x - design.lower) / design.span - 1
+    u = design.scaled(x)
     growths = np.sinh(np.linspace(-1, 1, 61) * np.arcsinh(8 * MOST_GROWTH)) / 8
     sizes, wave = root * np.exp(np.outer(growths, u)), np.exp(1j * np.pi * cycles * u)
     explained = 2 * np.abs(sizes @ (residuals * wave)) ** 2 / np.vecdot(sizes, sizes)

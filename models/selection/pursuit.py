@@ -104,8 +104,7 @@ class Pursuit:
         return np.minimum(FINEST[shape] * self.design.spacing(c), widest / 2), widest
 
     def _trend(self, x: Floats) -> Floats:
-        u = 2 * (x - self.design.lower) / self.design.span - 1
-        return np.asarray(chebyshev.chebvander(u, TREND).T)
+        return np.asarray(chebyshev.chebvander(self.design.scaled(x), TREND).T)
 
     @cached_property
     def _scanned(self) -> tuple[Floats, Floats, Floats]:
