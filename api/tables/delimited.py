@@ -5,8 +5,8 @@ import re
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import IO, Any
+from itertools import chain, filterfalse, islice
+from typing import IO
 
 import chardet
 import numpy as np
@@ -23,7 +23,7 @@ BLOCK = 1 << 20  # characters
 NEAR = 10_000  # lines
 LONGEST = 1 << 17  # characters after a quote that is still open
 _NO_DELIMITER = "\x1f"  # for a file of one column: no text holds this character
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _NOT_TEXT = (
     "the file is not a spreadsheet, Parquet, or text in UTF-8, UTF-16 or Windows-1252: "
     "unpack it if it is compressed, or name its encoding with --encoding"
@@ -41,23 +41,23 @@ def read_text(file: IO[bytes], request: Request, notes: list[str], whole: bool) 
     try:
         yield from _blocks(text, request, notes, whole)
     except UnicodeError as error:
-        raise InputError(f"the file is not all {encoding}, so set --encoding: {error}") from error
+        raise InputError(f"{_NOT_TEXT} (it is not all {encoding}: {error})") from error
     finally:
         if not file.closed:
             text.detach()  # or it would close the file
 
 
 def _encoding(raw: bytes, notes: list[str]) -> str:
-    # Instruments pad with NUL and Ctrl-Z, for which chardet would call a short file binary.
-    # Digits are the same in all these encodings, and would only take its time.
+    # Lines of ASCII are the same in all these encodings, and would only take chardet's time.
+    raw = b" ".join(filterfalse(bytes.isascii, raw.splitlines()))
+    # Instruments pad with NUL and Ctrl-Z, for which it would call a short file binary.
     raw = raw.translate(bytes.maketrans(bytes(range(32)), b" " * 32), b"0123456789")
-    limits: Any = {"include_encodings": _ENCODINGS, "no_match_encoding": None}
-    found = chardet.detect(raw, max_bytes=len(raw) + 1, **limits)["encoding"]
+    found = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise InputError(_NOT_TEXT)
     if found == "Windows-1252":
         notes.append("The text was read as Windows-1252; --encoding names another.")
-    return "utf-8" if found == "ascii" else found  # for the blocks that were not seen
+    return found
 
 
 def _blocks(text: IO[str], request: Request, notes: list[str], whole: bool) -> Iterator[Block]:
