@@ -1,8 +1,6 @@
 """`python -m bayescurve`."""
 
-import sys
-
-from bayescurve.cli import main
+from bayescurve.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

@@ -4,6 +4,7 @@
 arguments come back at once. The module that does a command's job is imported only to run it.
 """
 
+import atexit
 import gc
 import os
 import signal
@@ -12,6 +13,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import NoReturn
 
 from bayescurve.cli import terminal
 from bayescurve.cli.commands import parse
@@ -22,31 +24,30 @@ from bayescurve.models.spelling import spelled
 FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status. Without `argv`, the process is the command's."""
-    if argv is not None:
-        return _run(argv)
+def run() -> NoReturn:
+    """The command as a process of its own."""
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, _stop)
     for name, mode in {"stdin": "r", "stdout": "w", "stderr": "w"}.items():
         if getattr(sys, name) is None:  # closed by the caller
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
-    # Imports make a great many objects that live to the end, and the collector would walk them
-    # again and again: as they load, and at exit.
+    # Imports make a great many objects that live to the end. The collector would walk them again
+    # and again as they load, and the interpreter would take a tenth of a second to free them.
     gc.set_threshold(2_000_000)
-    status = _run(sys.argv[1:])
-    gc.freeze()
-    if status:
-        # Output that could not be written would be tried again at exit, with a traceback.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    return status
+    status = main(sys.argv[1:])
+    atexit._run_exitfuncs()
+    os._exit(status)
 
 
-def _run(argv: Sequence[str]) -> int:
+def main(argv: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
     try:
-        args = parse(argv)
-        with spelled(as_flag):
-            resolve_name(f"{__name__}.{args.job}")(args)
+        try:
+            args = parse(argv)
+            with spelled(as_flag):
+                resolve_name(f"{__name__}.{args.job}")(args)
+        finally:
+            sys.stdout.flush()
     except SystemExit as stop:  # from argparse
         return int(stop.code or 0)
     except BrokenPipeError:

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from bayescurve.analysis.answers.assay import Samples
 from bayescurve.analysis.dataset import SECONDS, Axis
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.cli import flags, folder, large, laws, results, terminal, values
+from bayescurve.cli.cores import shared
 from bayescurve.inputs.columns import axis_of
 from bayescurve.models.arrays import Floats
 from bayescurve.models.errors import InputError
@@ -84,16 +86,15 @@ def _fit(args: Namespace, source: Source, earlier: str | None) -> None:
     assay = calibration.assay(result._fitted, samples, criteria)
     if progress:
         terminal.say("Checking the fit and writing the results…")
-    description = results.describe(result, assay, as_json=args.json)
+    describe = partial(results.describe, result, assay, as_json=args.json)
     predictions = result.predict(_grid(result._fitted) if points is None else points)
-    names = out.write(result, predictions, assay)
+    description, names = out.write(result, predictions, assay, describe)
     terminal.show(description)
     terminal.say(f"Wrote {', '.join(names)} in {out.path}")
 
 
 def report(args: Namespace) -> None:
     from bayescurve.analysis.report import assembled, pieces
-    from bayescurve.cli.cores import shared
 
     source = folder.saved_fit(args.fit)
     result = load(source)

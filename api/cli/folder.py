@@ -1,6 +1,6 @@
 """The folder of results that `fit` writes, always as one consistent set."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ import pandas as pd
 from bayescurve.analysis.answers.assay import Assay
 from bayescurve.analysis.answers.bands import COLUMNS
 from bayescurve.analysis.dataset import Provenance
+from bayescurve.cli.cores import Job, shared
 from bayescurve.models.errors import InputError
 from bayescurve.result import Fit
 from bayescurve.saving import kinds, netcdf
@@ -61,18 +62,22 @@ class Folder:
         for name, kind in (wanted | (DRAWN if self.with_report else {})).items():
             check_target(self.path / name, kind, self.inputs)
 
-    def write(self, fit: Fit, predictions: pd.DataFrame, assay: Assay) -> list[str]:
-        """Write the results and return their names. An earlier fit's drawings do not stay."""
-        contents: dict[str, Content] = {}
+    def write(
+        self, fit: Fit, predictions: pd.DataFrame, assay: Assay, describe: Callable[[], str]
+    ) -> tuple[str, list[str]]:
+        """The description, and the names of the files. An earlier fit's drawings do not stay."""
         review, save = fit._review, partial(netcdf.to_bytes, fit._fitted)
+        contents: dict[str, Content] = {}
         if self.with_report:
             from bayescurve.analysis import plots, report
-            from bayescurve.cli.cores import Job, shared
 
+            description = describe()  # first, as both processes need its checks
             jobs: list[Job] = [save, partial(plots.picture, review), *report.pieces(review, assay)]
             saved, picture, *parts = shared(jobs)
             contents |= {REPORT: report.assembled(review, parts).encode(), PICTURE: picture}
-        contents[FIT] = saved if self.with_report else save()
+        else:
+            saved, description = shared([save, describe])
+        contents[FIT] = saved
         contents[PREDICTIONS] = partial(write_csv, predictions)
         self.check()  # again, as files may have arrived during a long fit
         stale = [
@@ -81,4 +86,4 @@ class Folder:
             if not self.with_report and not why_keep(self.path / name, kind, self.inputs)
         ]
         write_all({self.path / name: made for name, made in contents.items()}, stale)
-        return list(contents)
+        return description, list(contents)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from contextlib import suppress
+from itertools import batched
 from typing import BinaryIO
 
 import numpy as np
@@ -12,6 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from bayescurve.models.threads import MOST_THREADS, spread
+
+BATCH = 2**15  # rows that one thread spells at a time
 # Text that already starts with apostrophes gets one more, so that `unguard` is an exact inverse.
 _FORMULA = r"'*(?:\s*[-=+@＝＋－＠]|[\t\r])"
 _PLAIN_NUMBER = r"-\d+(?:\.\d+)?"
@@ -36,7 +40,14 @@ def write_csv(frame: pd.DataFrame, stream: BinaryIO, *, header: bool = True) -> 
         csv.writer(line).writerow(guard(str(name)) for name in frame.columns)
         stream.write(line.getvalue().removesuffix("\r\n").encode() + b"\n")
     columns = {str(j): _arrow(column) for j, (_, column) in enumerate(frame.items())}
-    pyarrow.csv.write_csv(pa.table(columns), stream, pyarrow.csv.WriteOptions(include_header=False))
+    for batches in batched(pa.table(columns).to_batches(BATCH), MOST_THREADS):
+        stream.writelines(spread(_lines, batches))
+
+
+def _lines(batch: pa.RecordBatch) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(batch, sink, pyarrow.csv.WriteOptions(include_header=False))
+    return sink.getvalue()
 
 
 def guard(text: str) -> str:

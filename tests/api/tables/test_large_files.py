@@ -132,7 +132,7 @@ def frame():
 def test_the_command_streams_by_itself(frame, name, flags, capsys, monkeypatch):
     frame.to_csv("a.csv", index=False)
     frame.to_parquet("a.parquet", row_group_size=1900)
-    monkeypatch.setattr("bayescurve.cli.folder.Folder.write", lambda *_: [])
+    monkeypatch.setattr("bayescurve.cli.folder.Folder.write", lambda *own: (own[-1](), []))
     results = []
     for extra in [], ["--no-stream"]:
         piped = io.BytesIO(frame.to_csv(index=False).encode())
