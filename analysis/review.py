@@ -11,6 +11,7 @@ from bayescurve.analysis.answers.coefficients import BestCurve, best_curve
 from bayescurve.analysis.answers.equation import Equation, equation
 from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.rows import Rows
+from bayescurve.models.threads import serial_blas
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -108,4 +109,5 @@ class Review:
     def checks(self) -> "tuple[Check, ...]":
         from bayescurve.analysis.checks import run_checks
 
-        return run_checks(self.case)
+        with serial_blas():
+            return run_checks(self.case)

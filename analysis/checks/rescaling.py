@@ -12,6 +12,7 @@ from bayescurve.models.curves.curve import USUAL_ORDER
 from bayescurve.models.curves.polynomial import Polynomial
 from bayescurve.models.selection.alternatives import freer, on_other_scales
 from bayescurve.models.selection.correlation import contest
+from bayescurve.models.threads import serial_blas
 
 CLEAR = float(np.log(1000))
 
@@ -25,6 +26,7 @@ class BetterTransform:
     order: int
 
 
+@serial_blas()
 def better_transform(fitted: Fitted, scores: Scores, rows: Ints) -> BetterTransform | None:
     """The transform with the most evidence on these rows, if it clearly beats x as it is."""
     model = neutral_model(fitted)
