@@ -144,11 +144,12 @@ class Keywords(TypedDict, total=False):
         Option(
             "auto",
             '"gaussian", "robust" (for outliers), "skewed", "varying" (its size changes along x), '
-            '"proportional" (a floor and a share of the curve), "correlated" (neighbours in x err '
-            'alike), or a list of those. "auto" weighs them all, unless the prior is flat, `beta` '
-            'is given or the engine is "exact".',
+            '"proportional" (a floor and a share of the curve), "counting" (it grows with the '
+            'square root of the curve), "correlated" (neighbours in x err alike), or a list of '
+            'those. "auto" weighs them all, unless the prior is flat, `beta` is given or the '
+            'engine is "exact".',
             NOISE,
-            "gaussian, robust, skewed, varying, proportional, correlated, or such as "
+            "gaussian, robust, skewed, varying, proportional, counting, correlated, or such as "
             "robust+varying; by default, the data decide",
             {"metavar": "KIND"},
         ),

@@ -93,9 +93,14 @@ class Notation:
             rising = [z if power == 1 else self.power.format(z, power)] * bool(power)
             return self.times.join([*rising, self.feature(shape, z)])
         if term.kind == "exp":
-            start, rate = term.value
+            start, rate, *width = term.value
             sign, shifted = "-" * (rate < 0), self.shifted(inputs[0], start, 1)
-            return self.exp.format(f"{sign}{self.number(abs(rate))}{self.times}{shifted}")
+            since = self.abs.format(shifted) if width else shifted
+            gate = (
+                f"(1 + {self.feature('step', self.scaled(inputs[0], start, w))})" for w in width
+            )
+            fading = self.exp.format(f"{sign}{self.number(abs(rate))}{self.times}{since}")
+            return self.times.join([fading, *gate])
         if term.kind != "power":
             harmonic, period, *envelope = term.value
             factors = [self.two_pi, *([str(harmonic)] if harmonic > 1 else []), inputs[0]]

@@ -5,7 +5,7 @@ import re
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, filterfalse, islice
+from itertools import chain, islice
 from typing import IO
 
 import chardet
@@ -49,7 +49,7 @@ def read_text(file: IO[bytes], request: Request, notes: list[str], whole: bool) 
 
 def _encoding(raw: bytes, notes: list[str]) -> str:
     # Lines of ASCII are the same in all these encodings, and would only take chardet's time.
-    raw = b" ".join(filterfalse(bytes.isascii, raw.splitlines()))
+    raw = b" ".join(line for line in raw.splitlines() if not line.isascii())
     # Instruments pad with NUL and Ctrl-Z, for which it would call a short file binary.
     raw = raw.translate(bytes.maketrans(bytes(range(32)), b" " * 32), b"0123456789")
     found = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]

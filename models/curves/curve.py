@@ -30,7 +30,8 @@ class Term(NamedTuple):
     """A readable function of v = g(x), the transformed x.
 
     "power": Π_d ((v_d − origin_d)/unit_d)^value_d.   "knot": |(v − value)/unit|³.
-    "exp": of (v − value[0]) · value[1].
+    "exp": of (v − c) · rate for the value (c, rate); for (c, rate, w), that of |v − c| · rate,
+    times 1 + tanh((v − c)/w).
     "cos" and "sin": of 2π · value[0] · v / value[1], times the "exp" of any further values.
     "feature": f(z) · z^power with z = (v − c)/w, for the value (name of f, power, c, w).
     """
@@ -47,7 +48,10 @@ class Term(NamedTuple):
         if self.kind == "knot":
             return np.asarray(np.abs((v - self.value) / unit) ** 3)
         if self.kind == "exp":
-            return np.asarray(np.exp((v - self.value[0]) * self.value[1]))
+            c, rate, *w = self.value
+            if w:
+                return np.asarray(np.exp(np.abs(v - c) * rate) * (1 + np.tanh((v - c) / w[0])))
+            return np.asarray(np.exp((v - c) * rate))
         if self.kind == "feature":
             shape, power, c, w = self.value
             return np.asarray(SHAPES[shape].value((v - c) / w, np) * ((v - c) / w) ** power)

@@ -38,13 +38,17 @@ class Damped(Seasonal):
     def _envelope(self, u: Any, xp: Any) -> Any:
         return xp.exp(self.rate * self.half_width * (u + 1)) / self._rms
 
+    def _log_slope(self, u: Floats) -> Any:
+        """Of the envelope."""
+        return self.rate * self.half_width
+
     def expression(self, u: Any, xp: Any) -> list[Any]:
         envelope, waves = self._envelope(u, xp), self._waves.expression(u, xp)[1:]
         return self._trend.expression(u, xp) + [envelope * wave for wave in waves]
 
     def scaled_slopes(self, u: Floats) -> Floats:
         slopes, waves = super().scaled_slopes(u), np.transpose(self._waves.expression(u, np)[1:])
-        slopes[:, self.trend + 1 :] += self.rate * self.half_width * waves
+        slopes[:, self.trend + 1 :] += self._log_slope(u) * waves
         slopes[:, self.trend + 1 :] *= self._envelope(u, np)[:, None]
         return slopes
 

@@ -61,7 +61,7 @@ class Warped(Curve):
         if more and w < JUMP * more[0][1]:
             return "curve with a jump"
         where = "at the start" if c < self.lower else "at the end" if c > self.upper else "inside"
-        return f"polynomial on an axis stretched {'in two places' if more else where}"
+        return f"polynomial on an axis stretched {'at both ends' if more else where}"
 
     def describe(self) -> str:
         return f"A {self.words}, of learned order."

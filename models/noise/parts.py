@@ -16,7 +16,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from bayescurve.models.arrays import Floats
+from bayescurve.models.arrays import Flags, Floats
 from bayescurve.models.densities import log_normal
 from bayescurve.models.kinds import Kind
 from bayescurve.models.parameters import Parameter, Values
@@ -47,6 +47,11 @@ class Part(Kind):
     def over(cls, v: Floats, rows: Rows) -> Self:
         """The part with its priors scaled to these data."""
         return cls()
+
+    @classmethod
+    def could_show(cls, y: Floats) -> Flags:
+        """(…) whether `noise="auto"` weighs it for these (…, N) readings."""
+        return np.ones(y.shape[:-1], bool)
 
     def parameters(self) -> tuple[Parameter, ...]:
         return ()

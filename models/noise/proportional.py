@@ -25,7 +25,7 @@ class Proportional(Size):
     residuals = "The band should widen where the curve is high."
     relative = follows_curve = True
     reducible = False
-    least_rows = 8
+    least_rows_to_show = 5  # standards over decades are often no more
 
     @classmethod
     def over(cls, v: Floats, rows: Rows) -> Self:

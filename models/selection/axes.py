@@ -15,14 +15,13 @@ from bayescurve.models.curves.features import Features
 from bayescurve.models.curves.spline import Spline
 from bayescurve.models.curves.warped import JUMP, TOP_ORDER, Warped
 from bayescurve.models.selection import cycles
-from bayescurve.models.selection.design import RIPPLES, STEP_SIDE, Design
+from bayescurve.models.selection.design import RIPPLES, STEP_SIDE, SUDDEN, Design
 from bayescurve.models.selection.family import Family, single
 from bayescurve.models.selection.odds import CURVES, SPACING_POWER
 from bayescurve.models.selection.pursuit import Pursuit
 
 END_BENDS = "asinh", "atan", "tanh"
 CAUGHT = 1.5  # in widths: a row this near the middle of a step shows its way
-SUDDEN = 2e-3  # the width of a jump, as a share of its gap
 # The corrections that a stretch can have, at a width between so many steps in x. More would swing
 # unseen between the rows.
 RIPPLE_ORDERS = {5: (0.7, 2.0), features.TOP_ORDER: (2.0, np.inf)}
@@ -88,6 +87,9 @@ def _stretched(design: Design) -> Iterator[Family]:
     def at_an_end(bend: str, is_upper: bool, q: Any) -> Curve:
         return _warped(design, bend, design.near_an_end(is_upper, q))
 
+    def at_both_ends(bend: str, p: Any, q: Any) -> Curve:
+        return _warped(design, bend, design.near_an_end(False, p), design.near_an_end(True, q))
+
     def inside(p: Any, q: Any) -> Curve:
         return _warped(design, "asinh", design.inside(p, q))
 
@@ -101,6 +103,8 @@ def _stretched(design: Design) -> Iterator[Family]:
             yield Family(
                 partial(at_an_end, bend, bool(is_upper)), (4,), CURVES[end] / len(END_BENDS)
             )
+    for bend in "asinh", "tanh":
+        yield Family(partial(at_both_ends, bend), (2, 2), CURVES["ends"] / 2)
     yield Family(inside, (min(len(design.levels), 14), 3), CURVES["inside"])
     for order, steps in RIPPLE_ORDERS.items():
         least, most = design.rippling(steps, 0.5, np.array([0.0, 1.0]))[1]

@@ -31,7 +31,7 @@ from bayescurve.models.selection.odds import NEVER_TOGETHER, NOISES
 from bayescurve.models.selection.rounding import follows_exactly, with_rounding
 from bayescurve.models.selection.search import Search
 
-LEAST_ROWS = 8  # on fewer, no noise can be told from another
+LEAST_ROWS = 5  # on fewer, no noise can be told from another
 LEAST_LEVELS = 4  # of x, for an axis to be learned
 HOPE = 3.0  # a noise that trails by more nats than this gets no search of its own
 ALIKE = 0.25  # the leverage of the rows whose weights have changed, that calls for a new search
@@ -117,7 +117,7 @@ def suits(name: str, model: Model, rows: Rows) -> bool:
     kind = Part.kinds[name]
     if rows.n < kind.least_rows_to_show or (kind.needs_single_x and model.curve.inputs > 1):
         return False
-    if kind.slot == "correlation" and rows.sigma_follows_y:
+    if not kind.could_show(rows.y) or (kind.slot == "correlation" and rows.sigma_follows_y):
         return False
     try:
         with_noise(model, rows, name)

@@ -16,6 +16,7 @@ from bayescurve.models.engines.task import Task
 from bayescurve.models.linear.compress import thin
 from bayescurve.models.linear.quadrature import FULL, Accuracy
 from bayescurve.models.model import Model
+from bayescurve.models.noise.parts import Part
 from bayescurve.models.posterior.solution import Solution, average
 from bayescurve.models.rows import Rows
 from bayescurve.models.sample import in_order
@@ -145,7 +146,8 @@ def _evidence(accounts: list[Account], log_total: Any) -> float | None:
     first = accounts[0]
     if len(accounts) == 1 and not first.groups:
         return None
-    noises = 1 + sum(NOISES.values()) if len(accounts) > 1 else np.exp(first.given.log_prior)
+    odds = (own for name, own in NOISES.items() if Part.kinds[name].could_show(first.given.rows.y))
+    noises = 1 + sum(odds) if len(accounts) > 1 else np.exp(first.given.log_prior)
     return float(log_total - np.log(noises * total_prior([c for own in first.groups for c in own])))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from bayescurve.models.arrays import Floats
 
 STEP_SIDE = 3  # fewer rows beyond a step are outliers
+SUDDEN = 2e-3  # the width of a jump, as a share of its gap
 RIPPLES = np.array([0.04, 0.24])  # the widths of a stretch that ripples, as shares of the range
 
 
@@ -50,12 +51,12 @@ class Design:
         return np.interp(c, *self._smoothed_steps)
 
     def hermite_terms(self, c: float, w: float) -> int:
-        """The Hermite functions of width w that the rows around c can follow, three to a wave.
+        """The Hermite functions of width w that the rows around c can follow.
 
         One that is far narrower than their spacing would only bend the curve to a single row.
         """
         steps = w / self.spacing(c)
-        return max(1 + int(steps > 1 / 3), int(2 * steps**2))
+        return max(1 + int(steps > 1 / 3), int(5 * steps))
 
     def quantile(self, p: Any) -> Any:
         """The x that has this share of the distinct x below it."""

@@ -1,6 +1,6 @@
 """The strongest cycle in some residuals, at any spacing of x."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from bayescurve.models.selection.design import Design
 
 LEAST_CYCLES, MOST_CYCLES = 2.0, 2**16  # in the range of x
 ROWS_A_CYCLE = 2.99
-MOST_GROWTH = 12.0  # half the log of the ratio of a cycle's size at the two ends
+# Half the log of the ratio of a cycle's size at the two ends. What fades faster is no cycle.
+MOST_GROWTH, MOST_GROWTH_A_CYCLE = 100.0, 0.7
 WORTH = 3.0  # nats that a change in its size must gain, to be looked at
 
 
@@ -19,6 +20,13 @@ class Peak(NamedTuple):
     cycles: float
     power: float
     most: float
+
+
+class Envelope(NamedTuple):
+    """A cycle has the size exp(growth · u), and may start inside the range."""
+
+    growth: float = 0.0
+    starts_late: bool = False
 
 
 def highest_peak(design: Design, x: Floats, residuals: Floats, count: int = 0) -> Peak | None:
@@ -37,13 +45,32 @@ def highest_peak(design: Design, x: Floats, residuals: Floats, count: int = 0) -
     return Peak(float(cycles[power.argmax()]), float(power.max()), float(most))
 
 
-def growth(design: Design, x: Floats, residuals: Floats, root: Floats, cycles: float) -> float:
-    """The g for which a cycle of the size exp(g·u) best matches weighted residuals, or else 0."""
-    u = design.scaled(x)
-    growths = np.sinh(np.linspace(-1, 1, 61) * np.arcsinh(8 * MOST_GROWTH)) / 8
-    sizes, wave = root * np.exp(np.outer(growths, u)), np.exp(1j * np.pi * cycles * u)
-    explained = 2 * np.abs(sizes @ (residuals * wave)) ** 2 / np.vecdot(sizes, sizes)
-    left = np.maximum(1 - explained / (residuals @ residuals + 1e-300), 0.01)
-    gain = len(x) / 2 * np.log(left[len(left) // 2] / left)
-    best = explained.argmax()
-    return float(growths[best]) if gain[best] > WORTH else 0.0
+def most_growth(cycles: float) -> float:
+    return min(MOST_GROWTH, MOST_GROWTH_A_CYCLE * cycles)
+
+
+def envelope(u: Floats, residuals: Floats, root: Floats, cycles: float) -> Envelope:
+    """The one with which a cycle best matches weighted residuals, unless a steady size will do."""
+    growths = np.sinh(np.linspace(-1, 1, 61) * np.arcsinh(8 * most_growth(cycles))) / 8
+    share = explained(u, residuals, root, cycles, growths[:, None])
+    # Only a fading cycle has a late start, which must also pay for its place.
+    shares = np.column_stack([share[:, 0], share[:, 1:].max(axis=1) * (growths < 0)])
+    gain = -len(u) / 2 * (np.log1p(-0.99 * shares) - np.log1p(-0.99 * share[len(share) // 2, 0]))
+    gain[:, 1] -= WORTH + np.log(len(u))
+    best, is_late = divmod(int(gain.argmax()), 2)
+    return Envelope(float(growths[best]), bool(is_late)) if gain.max() > WORTH else Envelope()
+
+
+def explained(u: Floats, residuals: Floats, root: Floats, cycles: Any, growth: Any) -> Floats:
+    """(…, n) the share of the squares that a cycle explains, if it starts at each row.
+
+    That is least squares on its cosine and sine, as the two parts of one complex column.
+    """
+    column = root * np.exp(growth * u - np.abs(growth)) * np.exp(1j * np.pi * cycles * u)
+    terms = column * residuals, np.abs(column) ** 2, column**2
+    along, norm, overlap = (np.cumsum(own[..., ::-1], axis=-1)[..., ::-1] for own in terms)
+    along, overlap = along / np.sqrt(norm + 1e-300), overlap / (norm + 1e-300)
+    squares = np.abs(along) ** 2 - (overlap.conj() * along**2).real
+    share = 2 * squares / (1.001 - np.abs(overlap) ** 2) / (residuals @ residuals + 1e-300)
+    has_room = (u == u[0]) | (u < 1 - 2 * LEAST_CYCLES / cycles)
+    return np.asarray(np.minimum(share, 1.0) * has_room)

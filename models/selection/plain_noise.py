@@ -23,12 +23,13 @@ def is_plain(model: Model, laws: Linearised, y: Floats) -> Flags:
     The curves must repeat their x at the same rows.
     """
     plain = np.abs(y - laws.heights).mean(axis=1) > EXACT * np.abs(y).max(axis=1)
-    first = Rows(np.atleast_2d(laws.x)[0], y[0])
     for name, odds in NOISES.items():
         kind = Part.kinds[name]
         is_open = model.noise.learns_beta or kind.slot != "size"
-        if is_open and plain.any() and suits(name, model, first):
-            plain &= laws.log_odds(laws.over_rows(kind, y)) + np.log(odds) < -LEAD
+        doubted = plain & kind.could_show(y)
+        first = Rows(np.atleast_2d(laws.x)[0], y[doubted.argmax()])
+        if is_open and doubted.any() and suits(name, model, first):
+            plain &= ~doubted | (laws.log_odds(laws.over_rows(kind, y)) + np.log(odds) < -LEAD)
     return np.asarray(plain)
 
 

@@ -24,6 +24,7 @@ from bayescurve.models.selection import axes, cycles
 from bayescurve.models.selection.design import Design
 from bayescurve.models.selection.family import Family, single
 from bayescurve.models.selection.freedom import Freedom
+from bayescurve.models.selection.knots import Stepwise
 from bayescurve.models.selection.odds import CURVES
 from bayescurve.models.selection.pursuit import Pursuit
 
@@ -113,9 +114,12 @@ class Search:
         smooth = self._refined(
             self._all(axes.smooth(pursuit, freedom.count)), total_score(plain + features)
         )
+        stepwise = Stepwise(self.design, pursuit.x, pursuit.y, pursuit.root**2)
+        rival = total_score(plain + features + smooth)
+        pieces = self._refined(self._all(stepwise.families()), rival)
         narrow = [cell for cell in features if cell.curve.order <= NARROW]
         broad = [cell for cell in features if cell not in narrow]
-        return [group for group in (plain, smooth, broad, narrow) if group]
+        return [group for group in (plain, smooth, broad, narrow, pieces) if group]
 
     def _all(self, families: Iterable[Family]) -> list[Cell]:
         def grid(family: Family) -> Boxes:
@@ -126,7 +130,7 @@ class Search:
 
     def _refined(self, cells: list[Cell], rival: float) -> list[Cell]:
         """`rival` is the score of all other curves, beside which these may not matter."""
-        for _ in range(ROUNDS):
+        for _ in range(ROUNDS if cells else 0):
             shares, total = normalise(np.array([cell.score for cell in cells]))
             ranked = [j for j in np.argsort(-shares)[:CUT].tolist() if len(cells[j].sides)]
             # A peak between the cells can be far higher than they are, the more so with many rows.

@@ -1,0 +1,116 @@
+"""What instruments record, with no options: pulses, staircases, ringdowns and counts."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayescurve as bc
+
+rng = np.random.default_rng
+
+PIECES = {
+    "a pulse": lambda x: 1.0 * (abs(x - 4.5) < 0.5),
+    "a square wave": lambda x: np.sign(np.sin(np.pi * (x + 0.4))),
+    "steps up and down": lambda x: 5 - abs(x // 0.92 - 5),
+    "a sawtooth": lambda x: (x + 1) % 2.3,
+}
+
+
+def fit(x, y, **options):
+    return bc.fit(x, y, engine="fast", **options)
+
+
+def assert_follows(found, x, curve, noise, terms):
+    """With no more than three times the squared error of a fit that knows the terms."""
+    bands = found.predict(x)
+    assert np.mean((bands.estimate - curve) ** 2) < 3 * noise**2 * terms / len(x)
+    assert (abs(bands.estimate - curve) < 5 * bands.curve_err).all()
+    return bands
+
+
+def assert_is_written_and_saved(found, x, bands, path):
+    names = vars(np) | {"x": x, "A2": x, "PI": lambda: np.pi}
+    names |= {name.upper(): names[name] for name in ("exp", "tanh", "abs", "cos", "sin")}
+    for language in ("python", "c", "spreadsheet"):
+        values = eval(found.equation(language).replace("^", "**").removeprefix("="), names)
+        assert (abs(values - bands.estimate) <= bands.curve_err).all()
+    found.save(path)
+    pd.testing.assert_frame_equal(bc.load(path).predict(x), bands)
+
+
+@pytest.mark.parametrize("name", PIECES)
+def test_a_curve_in_pieces_is_no_noise(name, tmp_path):
+    x = np.linspace(0, 10, 200)
+    curve = PIECES[name](x)
+    found = fit(x, rng(2).normal(curve, 0.04))
+    assert found.noise == "gaussian"
+    bands = assert_follows(found, x, curve, 0.04, 4 + (abs(np.diff(curve)) > 0.5).sum())
+    assert_is_written_and_saved(found, x, bands, tmp_path / "fit.nc")
+
+
+def test_the_edges_and_the_area_of_a_pulse():
+    x = np.linspace(0, 10, 200)
+    found = bc.fit(x, rng(1).normal(PIECES["a pulse"](x), 0.05))
+    edges, area = found.solve(0.5).query("probability > 0.5"), found.integral(0, 10).iloc[0]
+    np.testing.assert_allclose(edges.estimate, [4, 5], atol=x[1])
+    assert abs(area.estimate - 1) < 4.5 * area.err
+
+
+@pytest.mark.parametrize("n", [1500, 30_000])
+def test_pulses_among_many_rows_and_outliers(n):
+    x = np.linspace(0, 10, n)
+    curve = PIECES["a square wave"](x)
+    y = rng(3).normal(curve, 0.05)
+    y[17::97] += 4
+    miss = abs(fit(x, y).predict(x).estimate - curve)
+    assert np.quantile(miss, 0.99) < 0.03
+
+
+@pytest.mark.parametrize("phase", [0, 1.5])
+def test_nothing_rings_before_the_trigger(phase, tmp_path):
+    x = np.linspace(-0.5, 10, 600)
+    curve = (x > 0) * np.exp(-x / 2) * np.sin(6 * np.pi * x + phase)
+    found = fit(x, rng(0).normal(curve, 0.02))
+    assert found.alternatives.curve[0].endswith("after a trigger")
+    bands = assert_follows(found, x, curve, 0.02, 7)
+    assert_is_written_and_saved(found, x, bands, tmp_path / "fit.nc")
+
+
+def test_a_ringdown_that_dies_early():
+    x = np.linspace(0, 10, 1000)
+    curve = np.exp(-x / 0.25) * np.cos(16 * np.pi * x)
+    assert_follows(fit(x, rng(0).normal(curve, 0.01)), x, curve, 0.01, 7)
+
+
+def test_a_decay_to_a_detection_limit_is_no_cycle():
+    x = np.linspace(0, 10, 40)
+    y = np.maximum(100 * np.exp(-x) * rng(2).normal(1, 0.05, 40), 1).round(2)
+    assert "cycle" not in fit(x, y).alternatives.curve[0]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_both_branches_of_a_zener_diode(seed):
+    x = np.linspace(-5.5, 0.8, 200)
+    curve = np.exp((x - 0.6) / 0.05) - np.exp((-x - 5.3) / 0.06)
+    ends = fit(x, rng(seed).normal(curve, 0.01)).predict(x[[0, -1]])
+    np.testing.assert_allclose(ends.estimate, curve[[0, -1]], rtol=0.01)
+
+
+def test_seven_standards_over_decades_show_their_proportional_noise():
+    x, seeds = np.array([1, 5, 10, 50, 100, 500, 1000.0]), range(30)
+    tops = (fit(x, 50 * x * rng(seed).normal(1, 0.03, 7)).predict([1000]) for seed in seeds)
+    covered = sum(
+        (own.curve_lower < 50_000).item() & (own.curve_upper > 50_000).item() for own in tops
+    )
+    assert covered >= 23  # even noise covers 10, and a true rate of 90% falls short once in 130
+
+
+@pytest.mark.parametrize("engine", ["fast", "nuts"])
+def test_counts_have_the_noise_of_counts(engine):
+    x = np.linspace(0, 10, 400)
+    curve = 10 + 3000 * np.exp(-x / 1.5)
+    found = bc.fit(x, rng(4).poisson(curve), engine=engine)
+    assert found.noise == "counting"
+    bands = found.predict(x[20::40])
+    scatter = np.sqrt(bands.obs_err**2 - bands.curve_err**2)
+    np.testing.assert_allclose(scatter, np.sqrt(curve[20::40]), rtol=0.25)
