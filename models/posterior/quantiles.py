@@ -81,7 +81,7 @@ def _search(
             q = min(max(centre + width * (reach if is_first else before[j]), lower), upper)
             last_miss = np.inf
             for _ in range(300):
-                if upper - lower <= 4e-16 * abs(q) + 1e-270:
+                if upper - lower <= 4e-16 * abs(q) + 1e-9 * min(abs(q), abs(q - centre)) + 1e-270:
                     break
                 cdf = pdf = bend = 0.0
                 for s in range(size):

@@ -105,7 +105,7 @@ class Stepwise:
     @cached_property
     def _gaps(self) -> Floats:
         """(M, 2) the x on either side of each place."""
-        return self.design.levels.take(self._ranks[:, None] + np.array([-1, 0]))
+        return np.column_stack([self.design.levels[self._ranks + side] for side in (-1, 0)])
 
     @cached_property
     def _table(self) -> tuple[Floats, Floats, float]:
