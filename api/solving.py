@@ -1,5 +1,6 @@
 """The one path from validated rows to a `Fit`, whichever way the rows arrived."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -39,27 +40,35 @@ def _engine_for(model: Model, rows: Rows, engine: Engine) -> Engine:
 def _on_best_scale(data: Dataset, asked: Request) -> Fitted:
     """The scales are compared by the fast engine, so that NUTS samples only the winner."""
     if not log_scale.is_rival(asked):
-        return _with_curve(data, asked)
-    scales = (data, asked), log_scale.in_logs(data, asked)
-    quick = [_with_curve(d, replace(own, engine=own.engine.alike(Fast))) for d, own in scales]
+        return _with_curve(data, asked)(asked.engine)
+    scales = _with_curve(data, asked), _with_curve(*log_scale.in_logs(data, asked))
+    quick = [by(asked.engine.alike(Fast)) for by in scales]
     is_log = log_scale.wins(quick[1], quick[0])
-    fitted = _with_curve(*scales[is_log]) if asked.engine.samples else quick[is_log]
+    fitted = scales[is_log](asked.engine) if asked.engine.samples else quick[is_log]
     return log_scale.named(fitted) if is_log else fitted
 
 
-def _with_curve(data: Dataset, asked: Request) -> Fitted:
-    model, rows = asked.model, asked.rows
-    engine = _engine_for(model, rows, asked.engine)
-    is_reweighted = not engine.samples and weighs_rows(model) and rows.n > MOST_ROWS
+def _with_curve(data: Dataset, asked: Request) -> Callable[[Engine], Fitted]:
+    """The fit by an engine. Any search is made just once, whatever engines then take it up."""
+    model, rows, weighed = asked.model, asked.rows, None
+    samples = _engine_for(model, rows, asked.engine).samples
+    is_reweighted = not samples and weighs_rows(model) and rows.n > MOST_ROWS
     if asked.open_curve or asked.open_noise or is_reweighted or rows.blocks is not None:
         from bayescurve.models.selection import large
         from bayescurve.models.selection.freedom import Freedom
 
         freedom = Freedom(asked.open_curve, asked.open_noise, asked.period)
-        solution, engine, alternatives, odds = large.at_any_size(model, rows, freedom, engine)
-    else:
-        solution, alternatives, odds = engine.solve(Task(model, rows)), (), None
-    return Fitted(data, engine, solution, asked.y_scale, odds, asked.record, alternatives)
+        weighed = large.at_any_size(model, rows, freedom)
+
+    def by(engine: Engine) -> Fitted:
+        engine = _engine_for(model, rows, engine)
+        if weighed is None:
+            solution = engine.solve(Task(model, rows))
+            return Fitted(data, engine, solution, asked.y_scale, None, asked.record)
+        solution, engine, alternatives, odds = weighed(engine)
+        return Fitted(data, engine, solution, asked.y_scale, odds, asked.record, alternatives)
+
+    return by
 
 
 def _with_law(data: Dataset, asked: Request) -> Fitted:

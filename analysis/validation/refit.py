@@ -46,7 +46,7 @@ def with_all_weighed(fitted: Fitted) -> Fitted:
 
     model = Model(Polynomial(*fitted.x_range, USUAL_ORDER), Smooth(), Noise())
     rows, data = replace(fitted.rows, streamed=None), replace(fitted.data, streamed=None)
-    found = large.at_any_size(model, rows, Freedom(True, True), Fast())
+    found = large.at_any_size(model, rows, Freedom(True, True))(Fast())
     return Fitted(data, found.engine, found.solution, fitted.y_scale)
 
 
@@ -98,7 +98,7 @@ def free_curve(fitted: Fitted) -> Fitted:
     noise, rows = fitted.model.noise, fitted.rows
     model = Model(Polynomial(*fitted.x_range, USUAL_ORDER), Smooth(), Noise())
     freedom = Freedom(not rows.has_covariance, bool(noise.departures))
-    found = large.at_any_size(model, rows, freedom, Fast())
+    found = large.at_any_size(model, rows, freedom)(Fast())
     return Fitted(fitted.data, found.engine, found.solution, fitted.y_scale)
 
 

@@ -53,17 +53,22 @@ class Outcome(NamedTuple):
 
 
 type Solver = Callable[[Task], Solution]
+type Weighed = Callable[[Engine], Outcome]  # what is left once the search is done
 
 
-def solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome:
-    """The average over all that the data may choose."""
-    with serial_blas():
-        is_plain = freedom.noise and not freedom.curve and _has_plain_noise(model, rows)
-        accounts, odds = weigh(model, rows, replace(freedom, noise=freedom.noise and not is_plain))
+@serial_blas()
+def weighed(model: Model, rows: Rows, freedom: Freedom) -> Weighed:
+    """All that the data may choose, for any engine to average."""
+    is_plain = freedom.noise and not freedom.curve and _has_plain_noise(model, rows)
+    accounts, odds = weigh(model, rows, replace(freedom, noise=freedom.noise and not is_plain))
     odds = {model.noise.name: 0.0} if is_plain else odds
-    sample = engine.solve if engine.samples else None
-    solution, alternatives = averaged(accounts, engine.alike(Fast).solve, sample, engine.seed)
-    return Outcome(solution, engine, alternatives, odds.get(solution.model.noise.name))
+
+    def solved(engine: Engine) -> Outcome:
+        sample = engine.solve if engine.samples else None
+        solution, alternatives = averaged(accounts, engine.alike(Fast).solve, sample, engine.seed)
+        return Outcome(solution, engine, alternatives, odds.get(solution.model.noise.name))
+
+    return solved
 
 
 def _has_plain_noise(model: Model, rows: Rows) -> bool:

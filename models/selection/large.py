@@ -29,7 +29,7 @@ from bayescurve.models.sample import MOST_ROWS, representative
 from bayescurve.models.selection.account import Account
 from bayescurve.models.selection.alternatives import with_noise
 from bayescurve.models.selection.choice import suits, weigh
-from bayescurve.models.selection.comparison import Outcome, averaged, solve
+from bayescurve.models.selection.comparison import Outcome, Weighed, averaged, weighed
 from bayescurve.models.selection.freedom import Freedom
 from bayescurve.models.threads import serial_blas
 
@@ -39,13 +39,13 @@ MOST_PASSES = 5
 STILL, STILL_IF_FIXED = 0.2, 1.0
 
 
-def at_any_size(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome:
-    """The average over all that the data may choose."""
-    return (_solve if rows.n > MOST_ROWS or rows.streamed else solve)(model, rows, freedom, engine)
+def at_any_size(model: Model, rows: Rows, freedom: Freedom) -> Weighed:
+    """All that the data may choose, for any engine to average."""
+    return (_weighed if rows.n > MOST_ROWS or rows.streamed else weighed)(model, rows, freedom)
 
 
 @serial_blas()
-def _solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcome:
+def _weighed(model: Model, rows: Rows, freedom: Freedom) -> Weighed:
     some = representative(rows, NOISE_ROWS)
     accounts, odds = weigh(model, representative(some), replace(freedom, count=_count(rows)))
     ranked = sorted(accounts, key=lambda own: -own.score)
@@ -54,16 +54,16 @@ def _solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcom
     model, noise_odds = replace(model, noise=noise), odds.get(noise.name)
     has_plain_noise = not noise.parameters()
     if model.curve.parameters() or (has_plain_noise and not chosen.groups):
-        solution = engine.solve(Task(with_noise(model, rows, *chosen.names), rows))
-        return Outcome(solution, engine, (), noise_odds)
-
+        task = Task(with_noise(model, rows, *chosen.names), rows)
+        return serial_blas()(lambda engine: Outcome(engine.solve(task), engine, (), noise_odds))
     stand_in, account, settled = _settled(model, rows, some, chosen, replace(freedom, noise=False))
-    if settled is None:
 
-        def on_all_rows(task: Task) -> Task:
-            """The plain polynomial is quick to reduce, and a stream has done so already."""
-            return replace(task, rows=rows) if task.model.curve == model.curve else task
+    def on_all_rows(task: Task) -> Task:
+        """The plain polynomial is quick to reduce, and a stream has done so already."""
+        return replace(task, rows=rows) if task.model.curve == model.curve else task
 
+    @serial_blas()
+    def gaussian(engine: Engine) -> Outcome:
         quick = engine.alike(Fast)
         sample = (lambda task: engine.solve(on_all_rows(task))) if engine.samples else None
         found = averaged(
@@ -71,24 +71,29 @@ def _solve(model: Model, rows: Rows, freedom: Freedom, engine: Engine) -> Outcom
         )
         return Outcome(found[0], engine, found[1], noise_odds)
 
-    # On so many rows the approximation is as good as NUTS, which would take minutes.
-    fast = Fast(engine.draws, engine.chains, engine.seed)
+    @serial_blas()
+    def reweighted(engine: Engine) -> Outcome:
+        """On so many rows the approximation is as good as NUTS, which would take minutes."""
+        assert settled is not None
+        fast = Fast(engine.draws, engine.chains, engine.seed)
 
-    def solved(task: Task) -> Solution:
-        columns = task.model.curve.columns(some.x).T
-        counted = noise.tails.information(settled.fit.values)
-        return fast.weighted(task, task.collapsed, task.integral[0], settled, columns, counted)
+        def solved(task: Task) -> Solution:
+            columns = task.model.curve.columns(some.x).T
+            counted = noise.tails.information(settled.fit.values)
+            return fast.weighted(task, task.collapsed, task.integral[0], settled, columns, counted)
 
-    solution, alternatives = averaged([account], solved, None, engine.seed)
-    evidence = solution.log_evidence and solution.log_evidence + stand_in.log_gap
-    if evidence is not None and noise.correlation is not None:
-        evidence = _correlated_evidence(solution.model, rows, settled)
-    return Outcome(
-        replace(solution, log_evidence=evidence),
-        fast,
-        tuple(own._replace(noise=noise.name) for own in alternatives),
-        noise_odds,
-    )
+        solution, alternatives = averaged([account], solved, None, engine.seed)
+        evidence = solution.log_evidence and solution.log_evidence + stand_in.log_gap
+        if evidence is not None and noise.correlation is not None:
+            evidence = _correlated_evidence(solution.model, rows, settled)
+        return Outcome(
+            replace(solution, log_evidence=evidence),
+            fast,
+            tuple(own._replace(noise=noise.name) for own in alternatives),
+            noise_odds,
+        )
+
+    return gaussian if settled is None else reweighted
 
 
 def _count(rows: Rows) -> int:
