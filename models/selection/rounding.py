@@ -54,6 +54,23 @@ def rounding(rows: Rows) -> Floats:
     return np.asarray(variance * (1 + repeats / ROUNDED_ROWS))
 
 
+def unrounded(y: Floats) -> Floats:
+    """Readings in order of x, with the runs of equal ones smoothed within their last digit.
+
+    Rounding turns a slow rise into a staircase, whose steps are no features of the curve. The
+    running mean takes as many rows as share a value on the way, and leaves larger steps alone.
+    """
+    counts = np.unique(y, return_counts=True)[1][1:-1]
+    if not len(counts) or not (side := int(counts.mean() / 2)):
+        return y
+    steps, digit = np.diff(y), last_digit(y)
+    stairs = np.cumulative_sum(steps * (np.abs(steps) < 1.5 * digit), include_initial=True)
+    padded = np.pad(stairs, side, "reflect", reflect_type="odd")
+    mean = np.convolve(padded, np.ones(2 * side + 1), "valid") / (2 * side + 1)
+    is_in_run = np.append(steps == 0, False) | np.append(False, steps == 0)
+    return np.asarray(y + is_in_run * np.clip(mean - stairs, -digit / 2, digit / 2))
+
+
 def last_digit(y: Floats) -> Floats:
     """(…) the place value of the last digit that (…, N) readings show; 0 if unrounded."""
     first = np.floor(np.log10(np.abs(y).max(axis=-1) + 1e-290))

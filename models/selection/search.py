@@ -27,6 +27,7 @@ from bayescurve.models.selection.freedom import Freedom
 from bayescurve.models.selection.knots import Stepwise
 from bayescurve.models.selection.odds import CURVES
 from bayescurve.models.selection.pursuit import Pursuit
+from bayescurve.models.selection.rounding import unrounded
 
 ROUGH = Accuracy(depth=6.0, nodes=4)
 ROUNDS, CUT = 8, 2  # of refinement, and the cells that are cut in each
@@ -99,12 +100,14 @@ class Search:
     def design(self) -> Design:
         return Design(self.plain.lower, self.plain.upper, np.unique(self.rows.x))
 
+    @cached_property
+    def y(self) -> Floats:
+        return unrounded(self.rows.y) if self.fit.model.noise.rounding else self.rows.y
+
     def run(self, freedom: Freedom) -> list[list[Cell]]:
         """The cells in groups, from the stiffest curves to those that can follow single rows."""
         weight = self.fit.weight / self.fit.variance
-        pursuit = Pursuit(
-            self.design, self.rows.x, self.fit.likelihood.y, np.sqrt(weight / weight.max())
-        )
+        pursuit = Pursuit(self.design, self.rows.x, self.y, np.sqrt(weight / weight.max()))
         if freedom.period is not None:
             return [self._refined(self._all(cycles.known(pursuit, freedom.period)), -np.inf)]
         if freedom.near is not None:
@@ -163,7 +166,7 @@ class Search:
     def _reduced(self, curves: Curve, count: int) -> Floats:
         """The R factors of a batch of curves."""
         fit, n = self.fit, len(self.rows.x)
-        table = tables(curves, self.rows.x, np.broadcast_to(fit.likelihood.y, (count, n)))
+        table = tables(curves, self.rows.x, np.broadcast_to(self.y, (count, n)))
         table[:, :n] = fit.whitened(table[:, :n].mT).mT
         return np.asarray(np.linalg.qr(table, "r"))
 

@@ -114,3 +114,11 @@ def test_counts_have_the_noise_of_counts(engine):
     bands = found.predict(x[20::40])
     scatter = np.sqrt(bands.obs_err**2 - bands.curve_err**2)
     np.testing.assert_allclose(scatter, np.sqrt(curve[20::40]), rtol=0.25)
+
+
+@pytest.mark.parametrize(("rise", "noise"), [(5, 0.05), (15, 0.1)])
+def test_the_staircase_of_a_rounded_ramp_is_no_cycle(rise, noise):
+    x = np.linspace(0, 1, 300)
+    bands = fit(x, rng(0).normal(20.6 + rise * x, noise).round()).predict(x)
+    assert abs(bands.estimate - 20.6 - rise * x).max() < 0.15  # the steps reach 0.5
+    assert (abs(bands.estimate - 20.6 - rise * x) < 4.5 * bands.curve_err).all()
