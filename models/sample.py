@@ -15,6 +15,13 @@ RUNS = 498  # neighbours are taken together, so that they can show correlated no
 MOST_OUTLIERS = 8
 
 
+def at_most(rows: Rows, count: int = MOST_ROWS) -> Rows:
+    """The rows, or always the same random ones of them."""
+    if rows.n <= count:
+        return rows
+    return rows.take(np.sort(np.random.default_rng(0).choice(rows.n, count, replace=False)))
+
+
 def in_order(rows: Rows, curve: Curve | None = None) -> Rows:
     """The same rows `along_x`, after any transform that the curve gives it."""
     by_x = along_x(rows.x if curve is None else curve.transformed(rows.x), rows.y)

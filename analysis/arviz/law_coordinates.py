@@ -11,14 +11,13 @@ from bayescurve.analysis.fitted import Fitted
 from bayescurve.models.arrays import Floats
 from bayescurve.models.laws.priors import standardised
 from bayescurve.models.optima.profile import Profile
-
-MOST_ROWS = 20_000  # every draw takes a pass over the rows
+from bayescurve.models.sample import at_most
 
 
 def with_coordinates(idata: xr.DataTree, fitted: Fitted) -> xr.DataTree:
     """With NAME_z for each θ and NAME_along for each weight, as in `models/pymc/law.py`."""
-    law, rows, posterior = fitted.law, fitted.rows, idata["posterior"].to_dataset()
-    if law is None or fitted.pooled is not None or rows.n > MOST_ROWS:
+    law, rows, posterior = fitted.law, at_most(fitted.rows), idata["posterior"].to_dataset()
+    if law is None or fitted.pooled is not None:
         return idata
     form, shape = law.form, tuple(posterior.sizes[name] for name in SAMPLE)
     names = [f"{name}_z" for name in form.theta] + [f"{name}_along" for name in form.linear]

@@ -17,12 +17,16 @@ from bayescurve.models.priors.weights import Prior
 from bayescurve.models.pymc import priors
 from bayescurve.models.pymc.model import Guide, readings, true_x_sd, variable, variance_of
 from bayescurve.models.rows import Rows
+from bayescurve.models.sample import at_most
 
 
 def build(law: Law, prior: Prior, noise: Noise, rows: Rows, guide: Guide) -> Any:
-    """The free variables are the z of each θ, and the curve along an orthonormal basis."""
-    form, own = law.form, law.priors()
-    profile = Profile.of(form, own, rows.x, rows.y, rows.sigma, noise.variance)  # type: ignore[arg-type]
+    """The free variables are the z of each θ, and the curve along an orthonormal basis.
+
+    Some of the rows are enough for that basis, which `idata` must work out at every draw.
+    """
+    form, own, some = law.form, law.priors(), at_most(rows)
+    profile = Profile.of(form, own, some.x, some.y, some.sigma, noise.variance)  # type: ignore[arg-type]
     breadth, one = np.sqrt(profile.weight_variance.item()), profile.take(0)
     mode = np.array([z.item() for z in standardised(one.parameters, guide.values)])
     with np.errstate(all="ignore"):

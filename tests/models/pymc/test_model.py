@@ -61,6 +61,18 @@ def test_new_x_gives_the_fits_predictions(fit):
     assert (abs(curve - table.estimate) <= table.curve_err + 1e-9).all()
 
 
+def test_a_law_of_many_rows_predicts_from_its_posterior():
+    x = np.linspace(0, 5, 30_000)
+    y = np.random.default_rng(0).normal(2 + 3 * np.exp(-x), 0.1)
+    fit = bc.fit(x, y, law="decay", noise="gaussian", engine="fast", draws=50)
+    with fit.model:
+        pm.set_data({"x": [0.5, 4.0]})
+        drawn = pm.sample_posterior_predictive(
+            fit.idata, var_names=["mu"], predictions=True, progressbar=False, **FORWARD
+        ).predictions
+    np.testing.assert_allclose(drawn.mu.values.reshape(-1, 2), fit.curve_draws([0.5, 4.0]))
+
+
 def test_prior_draws_have_the_magnitude_of_the_data(fit):
     drawn = pm.sample_prior_predictive(200, fit.model, **FORWARD)
     t, observed = drawn.prior_predictive.t.to_numpy(), drawn.observed_data.t.to_numpy()
