@@ -1,6 +1,6 @@
 """The default fit beside R's mgcv, on curves that laboratories measure.
 
-python benchmarks/laboratory.py --rscript DIR/bin/Rscript [--shapes tuning] [--repeats 6]
+python benchmarks/laboratory.py --rscript DIR/bin/Rscript [--shapes tuning] [--repeats 12]
 
 For R: micromamba create -p DIR -c conda-forge r-base r-mgcv
 """
@@ -136,7 +136,7 @@ def main():
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--shapes", choices=["held-out", "tuning"], default="held-out")
     parser.add_argument("--engine", default="nuts")
-    parser.add_argument("--repeats", type=int, default=6)
+    parser.add_argument("--repeats", type=int, default=12)
     args = parser.parse_args()
     shapes = TUNING if args.shapes == "tuning" else HELD_OUT
     cases = list(product(shapes, SIZES, NOISES, range(args.repeats)))
