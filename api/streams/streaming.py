@@ -102,8 +102,7 @@ def needs_all_rows(keywords: Mapping[str, Any]) -> str | None:
 def make_plan(keywords: Mapping[str, Any], x_range: Any = None) -> Plan:
     """From some keywords of `fit`, whose defaults fill in the rest."""
     options = with_defaults(keywords)
-    if noise_kinds(options["noise"]) and options["engine"] == "nuts":
-        options["engine"] = "fast"  # NUTS would need all the rows at every step
+    noise_kinds(options["noise"])  # refused before any row is read
     if needy := needs_all_rows(keywords):
         raise InputError(
             f"{needy} needs all rows at once, so it cannot go with rows that are read in blocks: "

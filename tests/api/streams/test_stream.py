@@ -272,3 +272,11 @@ def test_an_unknown_keyword_is_refused_before_any_row_is_read():
     with pytest.raises(TypeError, match="degree"):
         bc.fit_stream(chunks, degree=3)
     assert next(chunks) is GOOD
+
+
+def test_a_short_stream_is_sampled_as_in_memory_under_any_noise():
+    x, y = wave(n=60)
+    options = {"engine": "nuts", "order": 4, "noise": "robust", "draws": 200}
+    streamed, held = stream(x, y, size=25, **options), in_memory(x, y, **options)
+    assert "convergence" in [check.name for check in streamed.checks]
+    pd.testing.assert_frame_equal(streamed.predict(x), held.predict(x))
