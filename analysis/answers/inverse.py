@@ -222,7 +222,8 @@ def _windows(draws: Posterior, nodes: Survey) -> list[Run]:
     clear = clear_runs(median, err, len(windows))
     if clear is None:
         return windows
-    return [Run(before.start, after.stop, after.sign) for before, after in pairwise(clear)]
+    pairs = pairwise(nodes.with_mean_turns(clear, err))
+    return [Run(before.start, after.stop, after.sign) for before, after in pairs]
 
 
 def _slopes(draws: Posterior, u: Floats) -> Floats:

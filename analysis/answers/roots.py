@@ -212,7 +212,7 @@ def branches(
     overall = Run(0, end, 1 if median[nodes.last] >= median[nodes.first] else -1)
     parts = runs(median, err)
     clear = clear_runs(median, err, len(parts[1:]))
-    parts = (parts if clear is None else clear) or [overall]
+    parts = nodes.with_mean_turns((parts if clear is None else clear) or [overall], err)
     parts[0], found = parts[0]._replace(start=0), []
     parts[-1] = parts[-1]._replace(stop=end)
     if nodes.cut_short and len(parts) > 1:

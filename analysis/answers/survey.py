@@ -57,6 +57,22 @@ class Survey:
     def guide(self, u: Floats) -> Floats:
         return self.typical.mean_curve(self.posterior.basis.unscaled(u))
 
+    def with_mean_turns(self, parts: list["Run"], err: Floats) -> list["Run"]:
+        """The runs of the median, cut short where the mean has turned before by more than `err`.
+
+        Where curves jump at different places, that is before the first of them or after the last.
+        """
+        mean, parts = np.zeros(len(self.u)), list(parts)
+        mean[self.first : self.last + 1] = self.posterior.mean_curve(self.within_range().x)
+        for j in range(len(parts) - 1):
+            before, after = parts[j : j + 2]
+            if self.first < before.stop < self.last:
+                near = np.arange(max(before.start + 1, self.first), min(after.stop, self.last + 1))
+                turn = int(near[np.argmax(before.sign * mean[near])])
+                if before.sign * (mean[turn] - mean[before.stop]) > err[turn]:
+                    parts[j : j + 2] = before._replace(stop=turn), after._replace(start=turn)
+        return parts
+
 
 class Run(NamedTuple):
     """From node `start` to node `stop`, values rise (`sign` 1) or fall (−1)."""
@@ -169,10 +185,11 @@ def runs(value: Floats, margin: Floats | float) -> list[Run]:
 
 
 def clear_runs(median: Floats, err: Floats, turns: int) -> list[Run] | None:
-    """The runs that stand `CLEAR` of the curve's error, if many of `turns` turning points do not.
+    """The runs that stand `CLEAR` of the curve's error, if `turns` are far too many, or too few.
 
     A curve that is supple enough for a sharp peak also follows the noise on a flat baseline, and
     among so many wiggles some look real by chance. One or two doubtful turns are no such sign.
+    A turn is missed where the curves jump at different places, so that few slopes agree on it.
     """
     clear = runs(median, CLEAR * err)
-    return clear if turns - len(clear[1:]) > MOST_DOUBTFUL else None
+    return None if 0 <= turns - len(clear[1:]) <= MOST_DOUBTFUL else clear
