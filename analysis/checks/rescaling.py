@@ -9,7 +9,9 @@ from bayescurve.analysis.validation.leave_one_out import Scores
 from bayescurve.analysis.validation.refit import log_odds, neutral_model, refit
 from bayescurve.models.arrays import Ints
 from bayescurve.models.curves.curve import USUAL_ORDER
+from bayescurve.models.curves.damped import Damped
 from bayescurve.models.curves.polynomial import Polynomial
+from bayescurve.models.curves.seasonal import Seasonal
 from bayescurve.models.selection.alternatives import freer, on_other_scales
 from bayescurve.models.selection.correlation import contest
 from bayescurve.models.threads import serial_blas
@@ -63,6 +65,9 @@ def log_y_odds(fitted: Fitted, scores: Scores, rows: Ints) -> float:
         models.append(replace(model, curve=Polynomial(*fitted.x_range, USUAL_ORDER)))
     elif supple := freer(model, fitted.rows):  # or a logarithm would win just by bending the curve
         models.append(supple)
+    if isinstance(cycle := model.curve, Damped):  # on ln y it may keep its size
+        steady = Seasonal(cycle.lower, cycle.upper, cycle.order, None, cycle.period, cycle.trend)
+        models.append(replace(model, curve=steady))
     # A stream's summary of all its rows is one of y, so both scales keep to the sample.
     plain = replace(fitted, data=replace(fitted.data, streamed=None))
     logged, even = replace(plain, y_scale="log"), replace(scores, noise=np.ones(plain.data.n))

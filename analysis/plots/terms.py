@@ -11,6 +11,7 @@ from bayescurve.analysis.review import Review
 from bayescurve.models.errors import InputError
 
 MOST_NAMED, MOST_NUMBERED = 12, 6
+LONGEST = 24  # characters in a term's name, beside which the picture still has room
 
 
 def orders(review: Review, ax: Axes, prob: float) -> None:
@@ -38,7 +39,8 @@ def correlation(review: Review, ax: Axes, prob: float) -> None:
     ax.figure.colorbar(image, cax=scale, label="correlation", ticks=[-1, 0, 1])
     ax.grid(False)
     name = str(covariance.index.name)
-    if name == "parameter" or (name == "term" and len(sd) <= MOST_NAMED):
+    has_room = len(sd) <= MOST_NAMED and max(len(str(own)) for own in covariance.index) <= LONGEST
+    if name == "parameter" or (name == "term" and has_room):
         ax.set_xticks(range(len(sd)), covariance.index, rotation=90)
         ax.set_yticks(range(len(sd)), covariance.index)
     else:

@@ -23,7 +23,7 @@ from bayescurve.analysis.validation.refit import neutral_model, refit, with_all_
 from bayescurve.models.arrays import EPS, Flags, Floats, Ints
 from bayescurve.models.curves.curve import USUAL_ORDER
 from bayescurve.models.priors.precisions import rounding_error
-from bayescurve.models.selection.rounding import last_digit
+from bayescurve.models.selection.rounding import reading_step
 
 FALSE_ALARM = 0.01  # the chance that clean data have a row beyond the limit
 MOST_SHARE = 0.25  # more rows than this are no exceptions
@@ -237,7 +237,7 @@ def last_steps(fitted: Fitted, rows: Ints | Flags) -> Floats:
 
     That much of a residual may be rounding: half in the reading, and half in a curve through such.
     """
-    digit, y = last_digit(fitted.data.y[fitted.some_rows(MEDIAN_ROWS)]), fitted.data.y[rows]
+    digit, y = reading_step(fitted.data.y[fitted.some_rows(MEDIAN_ROWS)]), fitted.data.y[rows]
     return np.asarray(digit * np.abs(fitted.y_transform.slope(y)) if digit else np.zeros(len(y)))
 
 

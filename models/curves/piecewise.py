@@ -1,7 +1,7 @@
-"""Cubic pieces that meet smoothly, in a kink or in a jump: a spline with free knots.
+"""Pieces that meet smoothly, in a kink or in a jump: a spline with free knots.
 
-With z = (x − c)/w, a knot at c adds z^p tanh z to one cubic. w is a fraction of the step between
-the rows, so this is the truncated power ±z^p: a jump for p = 0, a kink for 1, a bend for 2 or 3.
+With z = (x − c)/w, a knot at c adds z^p tanh z to one polynomial trend. w is a fraction of the step
+between the rows, so this is the truncated power ±z^p: a jump for p = 0, a kink for 1, or a bend.
 """
 
 from dataclasses import dataclass, replace
@@ -18,32 +18,33 @@ from bayescurve.models.curves.polynomial import Polynomial
 from bayescurve.models.curves.shapes import shortened
 
 DEGREE = 3
-NODES = chebyshev.chebpts1(6) * 0.45 + 0.5  # in each piece, clear of its knots
+DETAIL_SIZES = (0.3, 0.05, 0.008)  # of a trend's terms beyond the cubic, beside all the others
 
 
 @dataclass(frozen=True)
 class Piecewise(Curve):
-    """`knots` holds the (c, w, p) of each term by rising c, and the order is 3 plus their number.
+    """`knots` holds the (c, w, p) of each term by rising c. The order counts them and the trend's.
 
     The columns are those terms made orthonormal, with every piece counting the same. So the prior
     finds a narrow pulse as likely as a broad one of that height.
     """
 
-    knots: tuple[tuple[Any, float, int], ...] = ()
+    knots: tuple[tuple[float, float, int], ...] = ()
+    trend: int = DEGREE
 
     name = "piecewise"
-    saved = (*Curve.saved, "knots")
+    saved = (*Curve.saved, "knots", "trend")
     nested = False
     orders = range(1)
     is_offered: ClassVar[bool] = False
     is_found: ClassVar[bool] = True
 
     @cached_property
-    def _cubic(self) -> Polynomial:
-        return Polynomial(self.lower, self.upper, DEGREE)
+    def _trend(self) -> Polynomial:
+        return Polynomial(self.lower, self.upper, self.trend)
 
     @cached_property
-    def _in_u(self) -> list[tuple[Any, float, int]]:
+    def _in_u(self) -> list[tuple[float, float, int]]:
         centre, half = self.centre, self.half_width
         return [((c - centre) / half, w / half, p) for c, w, p in self.knots]
 
@@ -53,38 +54,38 @@ class Piecewise(Curve):
 
     def describe(self) -> str:
         places = {(c, w) for c, w, _ in self.knots}
-        jumps = ", ".join(f"{shortened(c, w, -1)[0]:.10g}" for c, w, p in self.knots if not p)
+        jumps = ", ".join(f"{shortened(c, w, -1)[0]:z.10g}" for c, w, p in self.knots if not p)
         ending = f", with jumps at x = {jumps}" if jumps else ""
-        return f"A curve in {len(places) + 1} cubic pieces{ending}."
+        return f"A curve in {len(places) + 1} pieces on a trend of order {self.trend}{ending}."
 
     def tidied(self) -> Self:
         return replace(self, knots=tuple((*shortened(c, w, 2), p) for c, w, p in self.knots))
 
     def prior_roots(self) -> Floats:
-        return np.asarray(np.eye(self.order)[None] / np.sqrt(self.order))
+        main, detail = DEGREE + len(self.knots), self.trend - DEGREE
+        sizes = DETAIL_SIZES if detail else (0.0,)
+        sds = (np.repeat([1.0, size], [main, detail]) / np.sqrt(main) for size in sizes)
+        return np.array([np.diag(sd) for sd in sds])
 
     def _powers(self, u: Any, xp: Any) -> list[Any]:
         """The terms, scaled to about 1 at the ends of the range."""
         bent = [(u - c) ** p * xp.tanh((u - c) / w) for c, w, p in self._in_u]
-        return self._cubic.expression(u, xp) + bent
+        return self._trend.expression(u, xp) + bent
 
     @cached_property
     def _to_columns(self) -> Floats:
-        """(…, K, K) upper triangular."""
-        places = [c for c, _, _ in self._in_u]
-        edges = np.stack(np.broadcast_arrays(-1.0, *places, 1.0), axis=-1)
-        edges = edges.reshape(*edges.shape[:-2], -1)
-        edges = edges[..., np.append(True, np.diff(np.atleast_2d(edges)[0]) > 0)]
-        u = edges[..., :-1, None] + np.diff(edges)[..., None] * NODES
-        u = u.reshape(*u.shape[:-2], -1)
-        r = np.linalg.qr(np.stack(np.broadcast_arrays(*self._powers(u, np)), axis=-1), "r")
+        """(K, K). The columns come from the cubic, then the knots, then the rest of the trend."""
+        edges = np.unique([-1.0, *(c for c, _, _ in self._in_u), 1.0])
+        clear_of_knots = chebyshev.chebpts1(self.trend + 3) * 0.45 + 0.5
+        u = (edges[:-1, None] + np.diff(edges)[:, None] * clear_of_knots).ravel()
+        ranks = np.r_[: DEGREE + 1, self.trend + 1 : self.size, DEGREE + 1 : self.trend + 1]
+        r = np.linalg.qr(np.column_stack(self._powers(u, np))[:, ranks], "r")
         # A saved fit holds weights of these columns, so their signs must not be left to LAPACK.
-        r *= np.sign(np.linalg.diagonal(r))[..., None]
-        return np.asarray(np.linalg.inv(r / r[..., :1, :1]))
+        r *= np.sign(np.diag(r))[:, None]
+        return np.asarray(np.linalg.inv(r / r[0, 0])[np.argsort(ranks)])
 
     def columns(self, x: Floats) -> Floats:
-        powers = np.stack(np.broadcast_arrays(*self._powers(self.scaled(x), np)), axis=-1)
-        return np.asarray(powers @ self._to_columns)
+        return np.asarray(np.stack(self._powers(self.scaled(x), np), axis=-1) @ self._to_columns)
 
     def expression(self, u: Any, xp: Any) -> list[Any]:
         columns = xp.stack([own + 0 * u for own in self._powers(u, xp)], axis=-1) @ self._to_columns
@@ -97,21 +98,21 @@ class Piecewise(Curve):
                 p * (u - c) ** max(p - 1, 0) * side + (u - c) ** p * (1 - side**2) / w
             )
 
-        slopes = [self._cubic.scaled_slopes(u), *(slope(*own) for own in self._in_u)]
+        slopes = [self._trend.scaled_slopes(u), *(slope(*own) for own in self._in_u)]
         return np.asarray(np.column_stack(slopes) @ self._to_columns)
 
     def terms(self, order: int) -> list[Term]:
         bent = [Term("feature", ("step", p, c, w)) for c, w, p in self.knots]
-        return self._cubic.terms(DEGREE) + bent
+        return self._trend.terms(self.trend) + bent
 
     def to_terms(self, order: int, origin: Any = 0.0, unit: Any = 1.0) -> Floats:
         sizes = np.diag([w**p for _, w, p in self._in_u])
-        cubic = self._cubic.to_terms(DEGREE, origin, unit)
-        return np.asarray(block_diag(cubic, sizes) @ self._to_columns)
+        trend = self._trend.to_terms(self.trend, origin, unit)
+        return np.asarray(block_diag(trend, sizes) @ self._to_columns)
 
     def _nodes(self, order: int, lower: float, upper: float) -> Floats:
         places = dict.fromkeys((c, w) for c, w, _ in self._in_u)
         edges = [-1.0, *(c for c, _ in places), 1.0]
         within = np.linspace(edges[:-1], edges[1:], 13).ravel()
         near = [c + w * np.sinh(np.linspace(-3.5, 3.5, 15)) for c, w in places]
-        return np.concatenate([super()._nodes(DEGREE, lower, upper), within, *near]).clip(-1, 1)
+        return np.concatenate([super()._nodes(self.trend, lower, upper), within, *near]).clip(-1, 1)

@@ -31,7 +31,7 @@ class Struck(Damped):
         return f"{super().words} after a trigger"
 
     def describe(self) -> str:
-        return f"{super().describe()} It starts at x = {shortened(*self.onset, -1)[0]:.10g}."
+        return f"{super().describe()} It starts at x = {shortened(*self.onset, -1)[0]:z.10g}."
 
     def tidied(self) -> Self:
         return replace(super().tidied(), onset=shortened(*self.onset, 2))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -82,7 +83,12 @@ class Account:
         if not self.groups:
             return [Entry(self.given.model.curve, self.given.rough_score)]
         pairs = zip(self.groups, self._shifts, strict=True)
-        return [Entry(cell.curve, cell.score + shift) for group, shift in pairs for cell in group]
+        return [
+            Entry(curve, cell.score + shift - log(len(cell.variants)))
+            for group, shift in pairs
+            for cell in group
+            for curve in cell.variants
+        ]
 
     @cached_property
     def _totals(self) -> list[float]:

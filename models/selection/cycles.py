@@ -24,38 +24,43 @@ MOST_HARMONICS = 8
 
 
 def found(pursuit: Pursuit, count: int) -> Iterator[Family]:
-    """Around the peak of the periodogram, and half its frequency, which may be the fundamental."""
-    residuals = pursuit.off_trend[1] * pursuit.root
-    peak = periodogram.highest_peak(pursuit.design, pursuit.x, residuals, count)
-    # White noise has peaks this high, so no evidence is to be had from a lower one.
-    if peak is not None and peak.power > np.log(peak.most) + 1:
-        envelope = _envelope(pursuit, peak.cycles)
-        for middle in (own for own in (peak.cycles, peak.cycles / 2) if own >= LEAST_CYCLES):
-            yield from _near(pursuit, middle, peak.most, envelope)
+    """Around the peak of each periodogram, and half its frequency, which may be the fundamental."""
+    highest = partial(periodogram.highest_peak, pursuit.design, pursuit.x, count=count)
+    peaks = filter(None, (highest(own * pursuit.root) for own in pursuit.residuals))
+    tried: list[float] = []
+    for peak in peaks:
+        is_new = all(abs(peak.cycles - own) > 0.25 for own in tried)
+        # White noise has peaks this high, so no evidence is to be had from a lower one.
+        if is_new and peak.power > np.log(peak.most) + 1:
+            tried.append(peak.cycles)
+            envelopes = _envelopes(pursuit, peak.cycles)
+            for middle in (own for own in (peak.cycles, peak.cycles / 2) if own >= LEAST_CYCLES):
+                yield from _near(pursuit, middle, peak.most, envelopes)
 
 
 def about(pursuit: Pursuit, period: float) -> Iterator[Family]:
     count = pursuit.design.span / period
-    return _near(pursuit, count, count, _envelope(pursuit, count))
+    return _near(pursuit, count, count, _envelopes(pursuit, count))
 
 
 def known(pursuit: Pursuit, period: float) -> Iterator[Family]:
     design, count = pursuit.design, pursuit.design.span / period
-    envelope, order = _envelope(pursuit, count), _harmonics(design, period)
+    envelopes, order = _envelopes(pursuit, count), _harmonics(design, period)
     for trend in TRENDS:
         steady = single(
             Seasonal(design.lower, design.upper, order, None, period, trend), 1 / len(TRENDS)
         )
-        yield from _sizes(pursuit, replace(steady, kin=period), count, envelope)
+        yield (steady := replace(steady, kin=period))
+        yield from (_changing(pursuit, steady, count, own) for own in envelopes)
 
 
-def _envelope(pursuit: Pursuit, cycles: float) -> Envelope:
-    return periodogram.envelope(*_residuals(pursuit), cycles)
-
-
-def _residuals(pursuit: Pursuit) -> tuple[Floats, Floats, Floats]:
-    """The scaled x, what the trend leaves of the weighted y, and the roots of the weights."""
-    return pursuit.design.scaled(pursuit.x), pursuit.off_trend[1], pursuit.root
+def _envelopes(pursuit: Pursuit, cycles: float) -> list[Envelope]:
+    """Those of a cycle that changes its size. Only one with a trigger can come with a step."""
+    u = pursuit.design.scaled(pursuit.x)
+    plain, *others = (
+        periodogram.envelope(u, own, pursuit.root, cycles) for own in pursuit.residuals
+    )
+    return [plain] * bool(plain.growth) + [own for own in others if own.start and own != plain]
 
 
 def _harmonics(design: Design, period: float) -> int:
@@ -63,7 +68,9 @@ def _harmonics(design: Design, period: float) -> int:
     return int(min(max(period / (2 * design.usual_step) + 0.1, 1), MOST_HARMONICS))
 
 
-def _near(pursuit: Pursuit, middle: float, most: float, envelope: Envelope) -> Iterator[Family]:
+def _near(
+    pursuit: Pursuit, middle: float, most: float, envelopes: list[Envelope]
+) -> Iterator[Family]:
     """Within half a cycle of `middle` in the range. That number is log-uniform, up to `most`."""
     design = pursuit.design
     order = _harmonics(design, design.span / middle)
@@ -74,16 +81,13 @@ def _near(pursuit: Pursuit, middle: float, most: float, envelope: Envelope) -> I
 
     share = 1 / middle / np.log(max(most / LEAST_CYCLES, 2)) / len(TRENDS)
     for trend in TRENDS:
-        family = Family(partial(steady, trend), (5,), CURVES["cycle"] * share, middle)
-        yield from _sizes(pursuit, family, middle, envelope)
+        yield (family := Family(partial(steady, trend), (5,), CURVES["cycle"] * share, middle))
+        yield from (_changing(pursuit, family, middle, own) for own in envelopes)
 
 
-def _sizes(pursuit: Pursuit, steady: Family, cycles: float, envelope: Envelope) -> Iterator[Family]:
+def _changing(pursuit: Pursuit, steady: Family, cycles: float, envelope: Envelope) -> Family:
     """With the same cycles at 0.5 to 1.5 times the growth g, whose density falls as 1/(1 + |g|)."""
-    yield steady
     design, growth = pursuit.design, envelope.growth
-    if not growth:
-        return
     share = abs(growth) / (1 + abs(growth)) / (2 * np.log1p(periodogram.most_growth(cycles)))
 
     def changing(*at: Any) -> Damped:
@@ -91,16 +95,31 @@ def _sizes(pursuit: Pursuit, steady: Family, cycles: float, envelope: Envelope) 
         rate = growth * (0.5 + at[-1]) / own.half_width
         return Damped(own.lower, own.upper, own.order, None, own.period, own.trend, rate)
 
-    def struck(*at: Any) -> Struck:
-        """It starts at the row that suits its period and its rate best."""
-        own = changing(*at)
+    odds = CURVES["struck"] / len(design.steps) if envelope.start else CURVES["damped"]
+    probability = steady.probability * share * odds / CURVES["cycle"]
+    family = Family(changing, (*steady.cells, 3), probability, (steady.kin, envelope))
+    return _struck(pursuit, family, cycles, envelope.start) if envelope.start else family
+
+
+def _struck(pursuit: Pursuit, fading: Family, cycles: float, start: int) -> Family:
+    """The same curves after a trigger, within three quarters of a cycle of the row `start`."""
+    design, u = pursuit.design, pursuit.design.scaled(pursuit.x)
+    lower, upper = np.searchsorted(u, u[start] + np.array([-1.5, 1.5]) / cycles)
+    rows = range(max(lower, 1), upper)
+    edges = pursuit.x[rows.start - 1 : rows.stop]
+
+    def chances(own: Damped) -> Floats:
         settings = design.span / own.period, own.rate * own.half_width
-        shares = periodogram.explained(*_residuals(pursuit), *settings)
-        first = shares[..., 1:].argmax(axis=-1).reshape(np.shape(own.rate))
-        onset = (pursuit.x[first] + pursuit.x[first + 1]) / 2, SUDDEN * design.usual_step
+        return periodogram.onsets(u, pursuit.root, pursuit.off_trend, rows, *settings)
+
+    def likeliest(*at: Any) -> Struck:
+        own: Any = fading.curve(*at)
+        gap = chances(own).argmax(axis=-1).reshape(np.shape(own.rate))
+        onset = (edges[gap] + edges[gap + 1]) / 2, SUDDEN * design.usual_step
         return Struck(own.lower, own.upper, own.order, None, own.period, own.trend, own.rate, onset)
 
-    odds = CURVES["struck"] / len(design.steps) if envelope.starts_late else CURVES["damped"]
-    probability = steady.probability * share * odds / CURVES["cycle"]
-    curve = struck if envelope.starts_late else changing
-    yield Family(curve, (*steady.cells, 3), probability, (steady.kin, growth))
+    def moved(curve: Struck, levels: Floats) -> list[Curve]:
+        places = np.interp(levels, np.cumulative_sum(chances(curve), include_initial=True), edges)
+        return [replace(curve, onset=(c, curve.onset[1])) for c in places]
+
+    return replace(fading, curve=likeliest, moved=moved)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from typing import Any
 
+from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import Curve
 
 
@@ -10,13 +12,16 @@ from bayescurve.models.curves.curve import Curve
 class Family:
     """`curve` takes a coordinate for each entry of `cells`: all numbers, or all (G, 1).
 
-    Families of one `kin` have their peaks at the same points, and are refined together.
+    Families of one `kin` have their peaks at the same points, and are refined together. Where the
+    posterior of a jump's or a kink's place is known with no search, `moved` takes a curve to
+    some quantiles of it.
     """
 
     curve: Callable[..., Curve]
     cells: tuple[int, ...]
     probability: float
     kin: Hashable = field(default_factory=object)
+    moved: Callable[[Any, Floats], list[Curve]] | None = None
 
 
 def single(curve: Curve, probability: float) -> Family:

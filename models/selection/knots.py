@@ -7,26 +7,30 @@ otherwise pass for noise. Terms are added, exchanged and then dropped, each at a
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import special
 
 from bayescurve.models.arrays import EPS, Floats, Ints
+from bayescurve.models.curves.curve import Curve
 from bayescurve.models.curves.piecewise import DEGREE, Piecewise
+from bayescurve.models.selection.corners import Corners, Knot, room
 from bayescurve.models.selection.design import STEP_SIDE, SUDDEN, Design
 from bayescurve.models.selection.family import Family
 from bayescurve.models.selection.odds import CURVES, FURTHER_KNOT
 
 MOST_TERMS, LEVELS_EACH = 48, 4  # at knots, and the distinct x that each term needs
+TRENDS = {DEGREE: 0.6, 8: 0.2, 16: 0.2}  # their orders and prior probabilities
 MOST_CELLS, MOST_JUMPS = 200, 50  # more rows are pooled, but not across their largest steps
-ROUNDED = 0.25  # the width of a knot that is no jump, as a share of its gap
+ROUNDED = 0.25  # the width of a knot that is neither jump nor kink, as a share of its gap
 WORTH = 1.0  # nats that an exchange must gain
 
 
 class Choice(NamedTuple):
-    """Some terms, the rough log posterior, and how much smaller the residuals might still become.
+    """Some terms and their rough log posterior; what more terms might gain, and what each costs.
 
     The rest are the terms that the best move of each kind would leave.
     """
@@ -34,6 +38,7 @@ class Choice(NamedTuple):
     terms: tuple[int, ...]
     score: float
     hope: float
+    price: float
     added: tuple[int, ...]
     exchanged: tuple[int, ...] | None
     dropped: tuple[int, ...]
@@ -47,41 +52,68 @@ class Stepwise:
     x: Floats
     y: Floats
     weight: Floats
+    trend: int
 
     def families(self) -> Iterator[Family]:
         """The best choice, with its jumps anywhere between their two rows."""
-        room = min(len(self.design.levels) // LEVELS_EACH - DEGREE, MOST_TERMS)
-        if room < 1 or not (terms := sorted(self._best(room))):
+        if self._most < 1 or not (best := self._best(())).terms:
             return
-        places, count = len({j // 4 for j in terms}), len(self._gaps)
-        # Each place is as likely as another, and so is each power. A second one there is rarer.
-        ways = special.comb(count, places) * 4.0 ** len(terms)
-        prior = (1 - FURTHER_KNOT) * FURTHER_KNOT ** (len(terms) - 1) / ways
-        cells = (1,) * any(j % 4 == 0 for j in terms)
-        yield Family(partial(self._curve, terms), cells, CURVES["pieces"] * prior)
+        if any(j % 4 == 0 for j in best.terms):  # jumps that mimic a slope are never exchanged
+            other = self._best(self._best((), kinks_only=True).terms)
+            best = max(best, other, key=lambda own: own.score) if other.terms else best
+        knots = [
+            Knot(self._gaps[at].mean(), np.ptp(self._gaps[at]), tuple(j % 4 for j in terms))
+            for at, terms in groupby(sorted(best.terms), lambda j: j // 4)
+        ]
+        corners = Corners(self.design, self.x, self.y, np.sqrt(self.weight), self.trend)
+        knots = corners.placed(knots, best.price)
+        # Each gap is as likely as another, and so is each power. A second one there is rarer.
+        count = sum(len(knot.powers) for knot in knots)
+        ways = special.comb(len(self._gaps), len(knots)) * 4.0**count
+        prior = (1 - FURTHER_KNOT) * FURTHER_KNOT ** (count - 1) / ways
+        # A kink stands for only that part of its gap which the rows leave open.
+        shares = (np.sqrt(2 * np.pi) * knot.sd / knot.width for knot in knots if knot.is_kink)
+        prior *= np.exp(sum(np.log(np.clip(share, SUDDEN, 1.0)) for share in shares))
+        curve = self._curve(knots, 0.5)
 
-    def _curve(self, terms: list[int], q: Any = 0.5) -> Piecewise:
-        def knot(j: int) -> tuple[Any, float, int]:
-            before, after = self._gaps[j // 4]
-            share, width = (q, SUDDEN) if j - j % 4 in terms else (0.5, ROUNDED)
-            return before + share * (after - before), width * (after - before), j % 4
+        def moved(_: Curve, levels: Floats) -> list[Curve]:
+            is_sharp = any(min(knot.powers) < 2 for knot in knots)
+            return [self._curve(knots, level) for level in levels] if is_sharp else []
 
-        order = DEGREE + len(terms)
-        return Piecewise(self.design.lower, self.design.upper, order, None, tuple(map(knot, terms)))
+        prior *= CURVES["pieces"] * TRENDS[self.trend]
+        yield Family(lambda: curve, (), prior, moved=moved)
 
-    def _best(self, room: int) -> tuple[int, ...]:
-        best = now = self._settled(())
-        while len(now.terms) < room and (now is best or now.score + now.hope > best.score):
-            now = self._settled(now.added)
+    @property
+    def _most(self) -> int:
+        return min(len(self.design.levels) // LEVELS_EACH - self.trend, MOST_TERMS)
+
+    def _curve(self, knots: list[Knot], level: float) -> Piecewise:
+        """With each jump and kink at this quantile of its place, counted from alternate sides."""
+        terms, bounds = [], room(self.design, np.array([knot.c for knot in knots]))
+        for j, (knot, least, most) in enumerate(zip(knots, *bounds, strict=True)):
+            shift = (
+                (level - 0.5) * knot.width if 0 in knot.powers else special.ndtri(level) * knot.sd
+            )
+            c = np.clip(knot.c + (-1) ** (j // 2) * shift, least, most)
+            w = knot.width * (SUDDEN if min(knot.powers) < 2 else ROUNDED)
+            terms += [(c, w, p) for p in knot.powers]
+        ends, order = (self.design.lower, self.design.upper), self.trend + len(terms)
+        return Piecewise(*ends, order, None, tuple(terms), self.trend)
+
+    def _best(self, start: tuple[int, ...], kinks_only: bool = False) -> Choice:
+        best = now = self._settled(start, kinks_only)
+        while len(now.terms) < self._most and (now is best or now.score + now.hope > best.score):
+            now = self._settled(now.added, kinks_only)
             best = max(best, now, key=lambda own: own.score)
         while now.terms and (len(now.terms) > len(best.terms) or now is best):
-            now = self._settled(now.dropped)
+            now = self._settled(now.dropped, kinks_only)
             best = max(best, now, key=lambda own: own.score)
-        return best.terms
+        return best
 
-    def _settled(self, terms: tuple[int, ...]) -> Choice:
-        choice = self._weighed(terms)
-        while choice.exchanged and (other := self._weighed(choice.exchanged)).score > choice.score:
+    def _settled(self, terms: tuple[int, ...], kinks_only: bool) -> Choice:
+        weighed = partial(self._weighed, kinks_only=kinks_only)
+        choice = weighed(terms)
+        while choice.exchanged and (other := weighed(choice.exchanged)).score > choice.score:
             choice = other
         return choice
 
@@ -109,7 +141,7 @@ class Stepwise:
 
     @cached_property
     def _table(self) -> tuple[Floats, Floats, float]:
-        """All (4M, n) terms and y, in weighted cells and off the cubic; and the squares within."""
+        """All (4M, n) terms and y, in weighted cells and off the trend; and the squares within."""
         cell = self._cell_of_level[np.searchsorted(self.design.levels, self.x)]
         total, y = np.bincount(cell, self.weight), self.y - np.median(self.y)
         x, means = (np.bincount(cell, self.weight * own) / total for own in (self.x, y))
@@ -120,8 +152,8 @@ class Stepwise:
         for p in range(DEGREE):
             table[:, p + 1] = table[:, p] * beyond
         table = np.vstack([table.reshape(-1, len(u)), means * root])
-        cubic = np.linalg.qr(chebyshev.chebvander(u, DEGREE) * root[:, None]).Q
-        table -= table @ cubic @ cubic.T
+        trend = np.linalg.qr(chebyshev.chebvander(u, self.trend) * root[:, None]).Q
+        table -= table @ trend @ trend.T
         within = self.weight @ (y - means[cell]) ** 2 + EPS**2 * (self.weight @ y**2) + 1e-300
         return table[:-1], table[-1], float(within)
 
@@ -129,8 +161,8 @@ class Stepwise:
     def _norms(self) -> Floats:
         return np.asarray(np.vecdot(self._table[0], self._table[0]))
 
-    def _weighed(self, terms: tuple[int, ...]) -> Choice:
-        (table, y, within), half = self._table, (len(self.x) - DEGREE - 1) / 2
+    def _weighed(self, terms: tuple[int, ...], kinks_only: bool) -> Choice:
+        (table, y, within), half = self._table, (len(self.x) - self.trend - 1) / 2
         basis, r = np.linalg.qr(table[list(terms)].T)
         miss = y - basis @ (y @ basis)
         squares, shared, along = miss @ miss + within, table @ basis, table @ miss
@@ -138,6 +170,7 @@ class Stepwise:
         # Few rows between two jumps are outliers.
         jumps = self._ranks[[j // 4 for j in terms if j % 4 == 0]]
         own[::4][(np.abs(self._ranks[:, None] - jumps) < STEP_SIDE).any(axis=1)] = np.inf
+        own[kinks_only & (np.arange(len(own)) % 4 != 1)] = np.inf
         gains = along**2 / own
         gains[list(terms)] = -1.0
         added, exchanged, dropped = (*terms, int(gains.argmax())), None, terms
@@ -158,4 +191,4 @@ class Stepwise:
         # The differences of the residuals show about how small their squares could become.
         hope = half * np.log(squares / (np.diff(miss) @ np.diff(miss) / 2 + within)) - price
         score = -half * np.log(squares) - price * len(terms)
-        return Choice(terms, score, hope, added, exchanged, dropped)
+        return Choice(terms, score, hope, price, added, exchanged, dropped)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from bayescurve.models.arrays import Floats
 from bayescurve.models.selection.design import Design
@@ -23,10 +24,10 @@ class Peak(NamedTuple):
 
 
 class Envelope(NamedTuple):
-    """A cycle has the size exp(growth · u), and may start inside the range."""
+    """A cycle has the size exp(growth · u), and starts at about this row."""
 
     growth: float = 0.0
-    starts_late: bool = False
+    start: int = 0
 
 
 def highest_peak(design: Design, x: Floats, residuals: Floats, count: int = 0) -> Peak | None:
@@ -52,16 +53,17 @@ def most_growth(cycles: float) -> float:
 def envelope(u: Floats, residuals: Floats, root: Floats, cycles: float) -> Envelope:
     """The one with which a cycle best matches weighted residuals, unless a steady size will do."""
     growths = np.sinh(np.linspace(-1, 1, 61) * np.arcsinh(8 * most_growth(cycles))) / 8
-    share = explained(u, residuals, root, cycles, growths[:, None])
+    share = _explained(u, residuals, root, cycles, growths[:, None])
     # Only a fading cycle has a late start, which must also pay for its place.
     shares = np.column_stack([share[:, 0], share[:, 1:].max(axis=1) * (growths < 0)])
     gain = -len(u) / 2 * (np.log1p(-0.99 * shares) - np.log1p(-0.99 * share[len(share) // 2, 0]))
     gain[:, 1] -= WORTH + np.log(len(u))
     best, is_late = divmod(int(gain.argmax()), 2)
-    return Envelope(float(growths[best]), bool(is_late)) if gain.max() > WORTH else Envelope()
+    start = is_late * (1 + int(share[best, 1:].argmax()))
+    return Envelope(float(growths[best]), start) if gain.max() > WORTH else Envelope()
 
 
-def explained(u: Floats, residuals: Floats, root: Floats, cycles: Any, growth: Any) -> Floats:
+def _explained(u: Floats, residuals: Floats, root: Floats, cycles: float, growth: Any) -> Floats:
     """(…, n) the share of the squares that a cycle explains, if it starts at each row.
 
     That is least squares on its cosine and sine, as the two parts of one complex column.
@@ -74,3 +76,24 @@ def explained(u: Floats, residuals: Floats, root: Floats, cycles: Any, growth: A
     share = 2 * squares / (1.001 - np.abs(overlap) ** 2) / (residuals @ residuals + 1e-300)
     has_room = (u == u[0]) | (u < 1 - 2 * LEAST_CYCLES / cycles)
     return np.asarray(np.minimum(share, 1.0) * has_room)
+
+
+def onsets(
+    u: Floats, root: Floats, off_trend: tuple[Floats, Floats], rows: range, cycles: Any, growth: Any
+) -> Floats:
+    """(…, R) the chance that (…, 1) fading cycles and a new level start just before each row."""
+    later, count = slice(rows.start, None), len(rows)
+    wave = np.exp(growth * (u[later] - u[rows.start]) + 1j * np.pi * cycles * u[later])
+    own = np.stack([wave.real, wave.imag, np.ones(wave.shape)], axis=-1) * root[later, None]
+    others = np.column_stack(off_trend)[later]
+    table = np.concatenate([own, np.broadcast_to(others, (*wave.shape, others.shape[1]))], axis=-1)
+    # The products of those three columns with themselves, the trend and y, from each row on.
+    each = own[..., :count, :, None] * table[..., :count, None, :]
+    sums = (own.mT @ table)[..., None, :, :] - np.cumsum(each, axis=-3) + each
+    normal, along = sums[..., :3] - sums[..., 3:-1] @ sums[..., 3:-1].mT, sums[..., -1:]
+    weights = np.linalg.solve(normal + 1e-9 * np.vecdot(root, root) * np.eye(3), along)
+    left = 1 - (along.mT @ weights)[..., 0, 0] / (off_trend[1] @ off_trend[1] + 1e-300)
+    gaps = np.diff(u)[rows.start - 1 : rows.stop - 1] + 1e-300
+    return np.asarray(
+        special.softmax(np.log(gaps) - len(u) / 2 * np.log(left.clip(1e-12)), axis=-1)
+    )

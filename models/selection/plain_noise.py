@@ -9,7 +9,7 @@ from bayescurve.models.noise.parts import Part
 from bayescurve.models.rows import Rows
 from bayescurve.models.selection.choice import suits
 from bayescurve.models.selection.odds import NOISES
-from bayescurve.models.selection.rounding import last_digit
+from bayescurve.models.selection.rounding import reading_step
 
 LEAD = 1.25  # nats, which covers what the quick evidence differs by from the full one
 EXACT = 1e-9  # residuals below this share of y may be those of arithmetic
@@ -48,5 +48,5 @@ def can_be_judged(model: Model, rows: Rows) -> bool:
 
 def is_plain_polynomial(model: Model, fits: Linearised, y: Floats) -> Flags:
     """(G,) `is_plain`, for the least-squares `fits` of a polynomial."""
-    is_fine = last_digit(y) ** 2 / 12 < ROUNDED * fits.squares / fits.spare
+    is_fine = reading_step(y) ** 2 / 12 < ROUNDED * fits.squares / fits.spare
     return np.asarray(is_fine & is_plain(model, fits, y))

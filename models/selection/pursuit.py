@@ -54,13 +54,11 @@ class Pursuit:
 
     def curves(self) -> Iterator[tuple[Features, float]]:
         """The best single feature of each shape, then ever more features; each with its prior."""
-        room = min(len(self.design.levels) // LEVELS_EACH - 1, MOST_FEATURES)
-        if room < 1:
+        if self._room < 1:
             return
-        singles = [self._polished((own,)) for own in self._best_further(())]
-        yield from map(self._weighed, singles)
-        match = max(singles, key=lambda own: own.log_likelihood)
-        while len(match.features) < room:
+        yield from map(self._weighed, self._singles)
+        match = max(self._singles, key=lambda own: own.log_likelihood)
+        while len(match.features) < self._room:
             before, match = match, self._extended(match.features)
             if match.log_likelihood < before.log_likelihood + WORTH:
                 return
@@ -72,6 +70,28 @@ class Pursuit:
             yield self._weighed(match)
             distinct = (own for own in rivals if abs(own.log_likelihood - match.log_likelihood) > 1)
             yield from map(self._weighed, distinct)
+
+    @property
+    def _room(self) -> int:
+        return min(len(self.design.levels) // LEVELS_EACH - 1, MOST_FEATURES)
+
+    @cached_property
+    def _singles(self) -> list[Match]:
+        return [self._polished((own,)) for own in self._best_further(())]
+
+    @cached_property
+    def residuals(self) -> list[Floats]:
+        """What the trend leaves of y, and then what it leaves with the best step, if there is room.
+
+        A step has power at every low frequency, and would hide the ringing that follows it.
+        """
+        basis, y = self.off_trend
+        if self._room < 1:
+            return [y]
+        own = next(own for match in self._singles for own in match.features if own.shape == "step")
+        step = np.tanh((self.x - own.c) / own.w) * self.root
+        step -= basis @ (step @ basis)
+        return [y, y - step * (step @ y) / (step @ step + 1e-300)]
 
     def _split(self, features: tuple[Feature, ...], new: Feature) -> list[Match]:
         """A feature on the flank of another only mends its shape, as one within it may do better.

@@ -50,7 +50,7 @@ def rounding(rows: Rows) -> Floats:
     A reading that repeats the one before hides its error, so it counts as a further rounded row.
     """
     repeats = np.count_nonzero(np.diff(rows.y) == 0, axis=-1)
-    variance = last_digit(rows.y) ** 2 / 12 * np.mean(rows.sd**-2.0, axis=-1)
+    variance = reading_step(rows.y) ** 2 / 12 * np.mean(rows.sd**-2.0, axis=-1)
     return np.asarray(variance * (1 + repeats / ROUNDED_ROWS))
 
 
@@ -63,7 +63,7 @@ def unrounded(y: Floats) -> Floats:
     counts = np.unique(y, return_counts=True)[1][1:-1]
     if not len(counts) or not (side := int(counts.mean() / 2)):
         return y
-    steps, digit = np.diff(y), last_digit(y)
+    steps, digit = np.diff(y), reading_step(y)
     stairs = np.cumulative_sum(steps * (np.abs(steps) < 1.5 * digit), include_initial=True)
     padded = np.pad(stairs, side, "reflect", reflect_type="odd")
     mean = np.convolve(padded, np.ones(2 * side + 1), "valid") / (2 * side + 1)
@@ -71,8 +71,24 @@ def unrounded(y: Floats) -> Floats:
     return np.asarray(y + is_in_run * np.clip(mean - stairs, -digit / 2, digit / 2))
 
 
-def last_digit(y: Floats) -> Floats:
-    """(…) the place value of the last digit that (…, N) readings show; 0 if unrounded."""
+def reading_step(y: Floats) -> Floats:
+    """(…) the step to which (…, N) readings in order of x were rounded; 0 if they were not."""
+    return np.maximum(_last_digit(y), _flicker(y))
+
+
+def _flicker(y: Floats) -> Floats:
+    """A converter's step, such as 1/16, shows where readings go to the next level and back.
+
+    Equal replicates and true staircases also have few levels, but they do not flicker.
+    """
+    gaps, steps = np.diff(np.sort(y)), np.abs(np.diff(y))[..., 1:]
+    least = gaps.min(axis=-1, where=gaps > 0, initial=np.inf, keepdims=True)
+    flickers = (y[..., 2:] == y[..., :-2]) & (steps > 0) & (steps < 1.5 * least)
+    count = flickers.sum(axis=-1)
+    return np.asarray((count > 1) * np.vecdot(steps, flickers) / np.maximum(count, 1))
+
+
+def _last_digit(y: Floats) -> Floats:
     first = np.floor(np.log10(np.abs(y).max(axis=-1) + 1e-290))
     found, is_open = np.zeros_like(first), np.ptp(y, axis=-1) > 0
     for digit in range(DIGITS):

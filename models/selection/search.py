@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import Curve
+from bayescurve.models.curves.piecewise import Piecewise
 from bayescurve.models.densities import normalise
 from bayescurve.models.engines.gaussian_fit import GaussianFit
 from bayescurve.models.linear.quadrature import Accuracy, integrate
@@ -24,7 +25,7 @@ from bayescurve.models.selection import axes, cycles
 from bayescurve.models.selection.design import Design
 from bayescurve.models.selection.family import Family, single
 from bayescurve.models.selection.freedom import Freedom
-from bayescurve.models.selection.knots import Stepwise
+from bayescurve.models.selection.knots import TRENDS, Stepwise
 from bayescurve.models.selection.odds import CURVES
 from bayescurve.models.selection.pursuit import Pursuit
 from bayescurve.models.selection.rounding import unrounded
@@ -32,7 +33,10 @@ from bayescurve.models.selection.rounding import unrounded
 ROUGH = Accuracy(depth=6.0, nodes=4)
 ROUNDS, CUT = 8, 2  # of refinement, and the cells that are cut in each
 NARROW = 4  # the order that is left to a feature which only a few rows show
+HOPE = 6.0  # nats for each jump or kink, that a curve in pieces may gain from a suppler trend
 STANDS_OUT = 0.2  # of the posterior, in one cell
+# Quantiles of the place of a jump or a kink. They are shuffled, as thinning takes every so many.
+LEVELS = np.array([0.025, 0.66, 0.18, 0.975, 0.34, 0.82])
 
 
 class Boxes(NamedTuple):
@@ -56,6 +60,13 @@ class Cell:
     @cached_property
     def curve(self) -> Curve:
         return self.family.curve(*self.middle.tolist()).tidied()
+
+    @cached_property
+    def variants(self) -> list[Curve]:
+        """The equally likely curves that stand for it. The first is its own."""
+        if (moved := self.family.moved) is None:
+            return [self.curve]
+        return [self.curve, *(own.tidied() for own in moved(self.curve, LEVELS))]
 
     @cached_property
     def place(self) -> Hashable:
@@ -117,12 +128,21 @@ class Search:
         smooth = self._refined(
             self._all(axes.smooth(pursuit, freedom.count)), total_score(plain + features)
         )
-        stepwise = Stepwise(self.design, pursuit.x, pursuit.y, pursuit.root**2)
-        rival = total_score(plain + features + smooth)
-        pieces = self._refined(self._all(stepwise.families()), rival)
+        pieces = self._pieces(pursuit, total_score(plain + features + smooth))
         narrow = [cell for cell in features if cell.curve.order <= NARROW]
         broad = [cell for cell in features if cell not in narrow]
         return [group for group in (plain, smooth, broad, narrow, pieces) if group]
+
+    def _pieces(self, pursuit: Pursuit, rival: float) -> list[Cell]:
+        """On a cubic, and on the suppler trends unless that is far behind the other curves."""
+        cubic, *others = (
+            Stepwise(self.design, pursuit.x, pursuit.y, pursuit.root**2, trend) for trend in TRENDS
+        )
+        cells = self._all(cubic.families())
+        sharp = sum(p < 2 for cell in cells for *_, p in cast(Piecewise, cell.curve).knots)
+        if sharp and cells[0].score > rival - HOPE * sharp:
+            cells += self._all(family for own in others for family in own.families())
+        return cells
 
     def _all(self, families: Iterable[Family]) -> list[Cell]:
         def grid(family: Family) -> Boxes:

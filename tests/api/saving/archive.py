@@ -21,6 +21,7 @@ Y = 2 + np.sin(X) + 0.05 * RNG.normal(size=24)
 INPUTS = RNG.uniform(1, 3, (24, 2))
 DATES = pd.date_range("2024-03-20", periods=24, tz="Europe/Berlin")
 SIGMA = np.linspace(0.02, 0.04, 24)
+TRACE, HISS = np.linspace(0, 10, 100), 0.02 * RNG.normal(size=100)
 NUTS = {"engine": "nuts", "order": 3}
 FITS = {
     "smooth": {"max_order": 5},
@@ -53,6 +54,11 @@ FITS = {
     "proportional": {"engine": "fast", "order": 3, "noise": ["robust", "proportional"]},
     "auto-peak": {"y": Y + 3 * np.exp(-(((X - 3) / 0.3) ** 2))},
     "auto-growing": {"y": np.exp(-3 * X) * (1 + 0.1 * (Y - 2 - np.sin(X))), "engine": "fast"},
+    "auto-pieces": {"x": TRACE, "y": 1.5 + (TRACE + 1) % 2.3 + HISS},
+    "auto-corners": {"x": TRACE, "y": 1.5 + abs(np.sin(TRACE)) + HISS / 4},
+    "auto-struck": {"x": TRACE, "y": 2 + (TRACE > 1) * 0.7**TRACE * np.sin(7 * TRACE) + HISS},
+    "auto-ends": {"x": TRACE, "y": 2 + 9 * (7.0 ** (TRACE - 10) - 9.0**-TRACE) + HISS},
+    "counting": {"engine": "fast", "order": 3, "noise": "counting", "y": (9 * Y**2).round()},
     "rounded": {"y": Y.round(1), "engine": "fast", "max_order": 5},
     "skewed": {"engine": "fast", "order": 3, "noise": "skewed"},
     "law": {"engine": "fast", "law": "a*sin(k*x) + c", "priors": {"k": (0.5, 2)}},

@@ -1,7 +1,5 @@
 """Curves in pieces, and ringdowns after a trigger."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytensor.tensor as pt
 import pytest
@@ -12,8 +10,11 @@ from bayescurve.models.curves.struck import Struck
 
 X = np.linspace(2, 12, 41)
 KNOTS = (4.1, 0.3, 0), (4.1, 0.3, 1), (6.4, 0.2, 3), (9.6, 0.4, 2)
-PIECES = Piecewise(2.0, 12.0, 7, None, KNOTS)
-CURVES = [PIECES, Struck(2.0, 12.0, 2, None, 1.7, 1, -0.4, (4.1, 0.3))]
+CURVES = [
+    Piecewise(2.0, 12.0, 7, None, KNOTS),
+    Piecewise(2.0, 12.0, 10, None, KNOTS, 6),
+    Struck(2.0, 12.0, 2, None, 1.7, 1, -0.4, (4.1, 0.3)),
+]
 
 
 @pytest.mark.parametrize("curve", CURVES, ids=lambda curve: curve.name)
@@ -29,12 +30,3 @@ def test_slopes_terms_and_pymc_agree_with_the_columns(curve):
     np.testing.assert_allclose(terms @ curve.to_terms(curve.order), columns, atol=1e-9)
     symbolic = pt.stack(curve.expression(pt.as_tensor(u), pt), axis=1).eval(mode="FAST_COMPILE")
     np.testing.assert_allclose(symbolic, columns, atol=1e-9)
-
-
-def test_a_batch_of_knots_gives_the_columns_of_each():
-    def moved(c):
-        return replace(PIECES, knots=((c, 0.3, 0), (c, 0.3, 1), *KNOTS[2:]))
-
-    places = np.array([[3.9], [4.1], [4.4]])
-    each = [moved(c).columns(X) for c in places.ravel()]
-    np.testing.assert_allclose(moved(places).columns(X), each, atol=1e-9)

@@ -122,3 +122,76 @@ def test_the_staircase_of_a_rounded_ramp_is_no_cycle(rise, noise):
     bands = fit(x, rng(0).normal(20.6 + rise * x, noise).round()).predict(x)
     assert abs(bands.estimate - 20.6 - rise * x).max() < 0.15  # the steps reach 0.5
     assert (abs(bands.estimate - 20.6 - rise * x) < 4.5 * bands.curve_err).all()
+
+
+@pytest.mark.parametrize("step", [0.5, 1 / 16, 5 / 1024])
+def test_nor_is_that_of_a_converter_a_curve_in_pieces(step):
+    x = np.linspace(0, 10, 200)
+    line = 20 + step * x
+    bands = fit(x, ((rng(0).normal(line, 0.06 * step) / step).round() * step).round(4)).predict(x)
+    assert abs(bands.estimate - line).max() < 0.15 * step
+    assert (abs(bands.estimate - line) < 4.5 * bands.curve_err).all()
+
+
+def test_equal_replicates_show_no_converter():
+    x, y = np.repeat([1, 2, 3, 4, 5.0], 3), np.repeat([12, 25, 37, 49, 62.0], 3)
+    assert fit(x, y).noise_sd < 1  # a step of 12 would make it 3.5
+
+
+@pytest.mark.parametrize(("n", "noise"), [(200, 0.04), (200, 0.001), (1500, 0.04)])
+def test_the_corners_of_a_broken_line(n, noise):
+    x, scores = np.linspace(0, 10, n), []
+    curve = np.interp(x, np.arange(11.0), [0, 2, 0, 3, 1, 3.5, 0, 2, 0.5, 3, 0])
+    for seed in range(3):
+        found = fit(x, rng(seed).normal(curve, noise))
+        assert_follows(found, x, curve, noise, 22)
+        corners = found.extrema()
+        scores += list((corners.estimate - np.arange(1, 10)) / corners.err)
+    assert 0.5 < np.sqrt(np.mean(np.square(scores))) < 1.6  # of 27 normal scores, 1 ± 0.14
+
+
+@pytest.mark.parametrize(
+    ("shape", "terms"),
+    [
+        (lambda x: abs(np.sin(x)), 23),
+        (lambda x: np.sin(1.3 * x) + (abs(x - 4.5) < 0.6) + (abs(x - 8) < 0.3), 14),
+    ],
+    ids=["rectified", "pulses on a wave"],
+)
+def test_pieces_that_are_no_cubics(shape, terms, tmp_path):
+    x = np.linspace(0, 10, 200)
+    found = fit(x, rng(1).normal(shape(x), 0.02))
+    bands = assert_follows(found, x, shape(x), 0.02, terms)
+    assert_is_written_and_saved(found, x, bands, tmp_path / "fit.nc")
+
+
+def test_the_crossings_and_the_tips_of_a_sawtooth():
+    x, drops = np.linspace(0, 10, 200), 1.3 + 2.3 * np.arange(4)
+    found = fit(x, rng(2).normal(PIECES["a sawtooth"](x), 0.04))
+    roots, tips = found.solve(1.45), found.extrema()
+    assert (roots.probability > 0.99).all()
+    np.testing.assert_allclose(roots.estimate[::2], 0.45 + 2.3 * np.arange(5), atol=0.03)
+    np.testing.assert_allclose(roots.err[::2], 0.04, rtol=0.25)  # the noise over a slope of 1
+    assert tips.kind.tolist() == ["maximum", "minimum"] * 4
+    for table in roots[1::2], tips[::2], tips[1::2]:
+        np.testing.assert_allclose(table.estimate, drops, atol=x[1] / 2 + 0.001)
+        np.testing.assert_allclose(table.upper - table.lower, 0.95 * x[1], rtol=0.05)
+
+
+def test_a_trigger_may_lie_anywhere_between_two_rows():
+    x = np.linspace(-0.5, 10, 600)
+    curve = (x > 0) * np.exp(-x / 2) * np.sin(6 * np.pi * x + 1.5)
+    edge = fit(x, rng(0).normal(curve, 0.02)).solve(0.5).iloc[0]
+    before, after = x[x < 0][-1], x[x > 0][0]
+    assert before < edge.lower < edge.upper < after
+    assert edge.upper - edge.lower > 0.4 * (after - before)
+
+
+@pytest.mark.parametrize(("start", "rate", "frequency"), [(1, 0.5, 1), (3, 1, 2), (5, 2, 1.5)])
+def test_a_step_response_that_rings(start, rate, frequency):
+    x = np.linspace(0, 10, 600)
+    t = x - start
+    curve = (t > 0) * (1 - np.exp(-rate * t) * np.cos(2 * np.pi * frequency * t))
+    found = fit(x, rng(0).normal(curve, 0.01))
+    assert found.alternatives.curve[0].endswith("after a trigger")
+    assert_follows(found, x, curve, 0.01, 8)
