@@ -83,9 +83,8 @@ class Corners:
             c = np.clip(c, least, most)
             sd[kinks] = np.sqrt(variance[-len(kinks) :]) / np.abs(slopes) * self.design.span / 2
         each = zip(knots, c.tolist(), sd.tolist(), strict=True)
-        return [knot._replace(c=at, sd=own) for knot, at, own in each], self._solved(knots, c, [])[
-            2
-        ]
+        squares = self._solved(knots, c, [])[2]
+        return [knot._replace(c=at, sd=own) for knot, at, own in each], squares
 
     def _slopes(self, knots: list[Knot], w: Floats) -> Floats:
         """The weights of the kinks among all of them."""

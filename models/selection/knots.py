@@ -7,7 +7,7 @@ otherwise pass for noise. Terms are added, exchanged and then dropped, each at a
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import cycle, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -74,11 +74,12 @@ class Stepwise:
         # A kink stands for only that part of its gap which the rows leave open.
         shares = (np.sqrt(2 * np.pi) * knot.sd / knot.width for knot in knots if knot.is_kink)
         prior *= np.exp(sum(np.log(np.clip(share, SUDDEN, 1.0)) for share in shares))
-        curve = self._curve(knots, 0.5)
+        curve = self._curve(knots, [0.5])
 
         def moved(_: Curve, levels: Floats) -> list[Curve]:
-            is_sharp = any(min(knot.powers) < 2 for knot in knots)
-            return [self._curve(knots, level) for level in levels] if is_sharp else []
+            """Each knot has another quantile than its neighbours, as their places are unrelated."""
+            count = len(levels) * any(min(knot.powers) < 2 for knot in knots)
+            return [self._curve(knots, np.roll(levels, j).tolist()) for j in range(count)]
 
         prior *= CURVES["pieces"] * TRENDS[self.trend]
         yield Family(lambda: curve, (), prior, moved=moved)
@@ -87,14 +88,12 @@ class Stepwise:
     def _most(self) -> int:
         return min(len(self.design.levels) // LEVELS_EACH - self.trend, MOST_TERMS)
 
-    def _curve(self, knots: list[Knot], level: float) -> Piecewise:
-        """With each jump and kink at this quantile of its place, counted from alternate sides."""
+    def _curve(self, knots: list[Knot], levels: list[float]) -> Piecewise:
+        """With the jumps and kinks at these quantiles of their places, in turn."""
         terms, bounds = [], room(self.design, np.array([knot.c for knot in knots]))
-        for j, (knot, least, most) in enumerate(zip(knots, *bounds, strict=True)):
-            shift = (
-                (level - 0.5) * knot.width if 0 in knot.powers else special.ndtri(level) * knot.sd
-            )
-            c = np.clip(knot.c + (-1) ** (j // 2) * shift, least, most)
+        for knot, least, most, q in zip(knots, *bounds, cycle(levels), strict=False):
+            shift = (q - 0.5) * knot.width if 0 in knot.powers else special.ndtri(q) * knot.sd
+            c = np.clip(knot.c + shift, least, most)
             w = knot.width * (SUDDEN if min(knot.powers) < 2 else ROUNDED)
             terms += [(c, w, p) for p in knot.powers]
         ends, order = (self.design.lower, self.design.upper), self.trend + len(terms)

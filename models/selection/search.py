@@ -35,8 +35,8 @@ ROUNDS, CUT = 8, 2  # of refinement, and the cells that are cut in each
 NARROW = 4  # the order that is left to a feature which only a few rows show
 HOPE = 6.0  # nats for each jump or kink, that a curve in pieces may gain from a suppler trend
 STANDS_OUT = 0.2  # of the posterior, in one cell
-# Quantiles of the place of a jump or a kink. They are shuffled, as thinning takes every so many.
-LEVELS = np.array([0.025, 0.66, 0.18, 0.975, 0.34, 0.82])
+# Quantiles of the place of a jump or a kink. In this order, neighbours are hardly correlated.
+LEVELS = np.array([0.025, 0.18, 0.975, 0.66, 0.34, 0.82])
 
 
 class Boxes(NamedTuple):

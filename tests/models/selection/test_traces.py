@@ -54,6 +54,7 @@ def test_the_edges_and_the_area_of_a_pulse():
     edges, area = found.solve(0.5).query("probability > 0.5"), found.integral(0, 10).iloc[0]
     np.testing.assert_allclose(edges.estimate, [4, 5], atol=x[1])
     assert abs(area.estimate - 1) < 4.5 * area.err
+    assert area.err == pytest.approx(np.hypot(x[1] / 6**0.5, 0.5 / 200**0.5), rel=0.25)
 
 
 @pytest.mark.parametrize("n", [1500, 30_000])
