@@ -16,6 +16,7 @@ from bayescurve.analysis.answers.survey import Run, Survey, clear_runs, cross, r
 from bayescurve.models.arrays import Flags, Floats, Ints
 from bayescurve.models.posterior.mixture import summary_probs
 from bayescurve.models.posterior.posterior import Posterior
+from bayescurve.models.threads import spread
 
 SCORES = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0)  # normal scores of the tabulated quantiles
 LEAST_PROBABILITY = 0.01  # of a solution that is listed although its interval misses the range
@@ -234,12 +235,15 @@ def _tabulate(
     probs = special.ndtr(scores[np.argsort(np.abs(scores), kind="stable")])
     band = np.empty((len(x), 2))
     table = np.empty((1 if sigmas is None else len(sigmas), len(x), len(probs)))
-    for part in posterior.blocks(len(x)):
+
+    def fill(part: slice) -> None:
         curve = posterior.curve(x[part])
         band[part] = curve.summary(0.5)[:, :2]
         if sigmas is None:
             table[0, part] = curve.quantiles(probs)
-            continue
+            return
         for level, sigma in enumerate(sigmas):
             table[level, part] = posterior.reading(curve, x[part], sigma[part]).quantiles(probs)
+
+    spread(fill, list(posterior.blocks(len(x))))
     return band.T, np.sort(table, axis=2).transpose(0, 2, 1)
