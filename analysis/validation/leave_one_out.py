@@ -20,6 +20,7 @@ from bayescurve.models.densities import log_t, normalise
 from bayescurve.models.noise.parts import along_x, given_neighbours, innovations
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.posterior import Posterior
+from bayescurve.models.threads import spread
 
 FEW_ROWS = 200  # with more, one row cannot move the weights of the components, so they are merged
 LARGE_DOF = 100
@@ -67,14 +68,15 @@ def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
         shared_dof, tail_dof = np.inf, np.array([leading.dof]) if tail_dof is None else tail_dof
     z, leverage, mean, noise = np.empty((4, n))
     v, is_matrix = leading.basis.transformed(x), fitted.rows.has_covariance
-    for part in [slice(None)] if is_matrix else posterior.blocks(n):
+
+    def score(part: slice) -> None:
         rows, shift = posterior.design(x[part])
         mean[part] = shift + rows @ posterior.mean_weights
         noise[part] = np.sqrt(variance) * model.factor(v[part], sigma[part], mean[part], values)
         target, sd = y[part] - shift, noise[part, None]
         if is_matrix:
-            given_rest, spread = _conditioning(noise_covariance(fitted, noise, variance), used)
-            rows, target, sd = given_rest @ rows, given_rest @ target, spread[:, None]
+            given_rest, left = _conditioning(noise_covariance(fitted, noise, variance), used)
+            rows, target, sd = given_rest @ rows, given_rest @ target, left[:, None]
         curve = posterior.linear(rows)
         if not one_by_one:
             curve = curve.merged()
@@ -93,14 +95,14 @@ def scores(fitted: Fitted, posterior: Posterior, used: Flags) -> Scores:
         z[part] = deviate(
             curve.weight, shared_dof, tail_dof, t, sd / np.sqrt(free), used[part, None]
         )
+
+    spread(score, [slice(None)] if is_matrix else list(posterior.blocks(n)))
     if model.correlation is not None:
         # The doubt about the curve is left out: it moves a row and its neighbours alike.
         by_x = along_x(v, y)
         e = ((y - mean) / noise)[by_x]
-        expected, spread = given_neighbours(
-            e, *model.correlation.memory(np.diff(v[by_x]), values, np)
-        )
-        z[by_x] = (e - expected) / spread
+        expected, sd = given_neighbours(e, *model.correlation.memory(np.diff(v[by_x]), values, np))
+        z[by_x] = (e - expected) / sd
     return Scores(z, leverage, mean, noise, variance)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescurve.models.arrays import Floats
+from bayescurve.models.threads import serial_blas
 
 type Pair = tuple[Floats, Floats]
 
@@ -35,6 +36,7 @@ def product(a: Pair, b: Pair) -> Pair:
     return high, lost + (a[0] * b[1] + a[1] * b[0])
 
 
+@serial_blas()
 def exact_gram(blocks: Iterable[list[Pair]]) -> NDArray[Any]:
     """AᵀA·`GRAM_UNIT` as Python integers, exact for A rounded to multiples of 2⁻¹⁰⁰.
 
@@ -42,20 +44,7 @@ def exact_gram(blocks: Iterable[list[Pair]]) -> NDArray[Any]:
     cut into short integers, which an ordinary matrix product multiplies without rounding.
     """
     total: Any = 0
-    for columns in blocks:
-        high, low = (np.array(part) for part in zip(*columns, strict=True))
-        slices = np.empty((_SLICES, *high.shape))
-        for digits in slices:
-            high *= 2.0**_SLICE_BITS
-            high -= np.rint(high, out=digits)
-        low *= 2.0 ** (2 * _SLICE_BITS)  # it is far too small to reach the first two slices
-        for digits in slices[2:]:
-            low *= 2.0**_SLICE_BITS
-            carried = np.rint(low)
-            low -= carried
-            digits += carried
-        stacked = slices.reshape(-1, high.shape[1])
-        gram = (stacked @ stacked.T).astype(np.int64)
+    for gram in map(_gram_of_digits, blocks):
         # In two halves, a sum over any number of blocks stays within 64 bits.
         total += np.array([gram >> 26, gram & (2**26 - 1)])
     total = total[0].astype(object) * 2**26 + total[1].astype(object)
@@ -63,6 +52,27 @@ def exact_gram(blocks: Iterable[list[Pair]]) -> NDArray[Any]:
     place = np.array([1 << (_SLICE_BITS * k) for k in reversed(range(_SLICES))], dtype=object)
     by_slice = total.reshape(_SLICES, size, _SLICES, size).transpose(1, 3, 0, 2)
     return np.asarray(by_slice @ place @ place)
+
+
+def _gram_of_digits(columns: list[Pair]) -> NDArray[np.int64]:
+    slices = np.empty((_SLICES, len(columns), len(columns[0][0])))
+    for k, column in enumerate(columns):  # one at a time, they stay in the processor's cache
+        _cut(column, out=slices[:, k])
+    stacked = slices.reshape(-1, slices.shape[-1])
+    return (stacked @ stacked.T).astype(np.int64)
+
+
+def _cut(a: Pair, out: Floats) -> None:
+    """Write the leading digits of a in base 2²⁰ to the rows of `out`."""
+    rest = a[0].copy()
+    for k, digits in enumerate(out):
+        rest *= 2.0**_SLICE_BITS
+        rest -= np.rint(rest, out=digits)
+        if k == 2:  # the low part starts in this digit, and the rest now has room for it
+            low = a[1] * 2.0 ** (3 * _SLICE_BITS)
+            carried = np.rint(low)
+            digits += carried
+            rest += low - carried
 
 
 def _halves(a: Floats) -> Pair:
