@@ -182,11 +182,18 @@ def extrema(fitted: Fitted, prob: float) -> pd.DataFrame:
         `y_upper` of the height; `probability`, `extrapolated` and `note`. All are of the curves
         that have this extremum.
     """
+    return first_extrema(fitted, prob, None)[0]
+
+
+def first_extrema(fitted: Fitted, prob: float, most: int | None) -> tuple[pd.DataFrame, int]:
+    """So many of the `extrema`, and the number of them all."""
     nodes = survey(fitted).within_range()
     draws, probs = fitted.posterior.even_draws(fitted.engine.seed), summary_probs(prob)
     windows = _windows(draws, nodes)[: -1 if nodes.cut_short else None]
     if fitted.options.get("monotone"):
         windows = []  # a slope that touches 0 changes its sign only by rounding
+    count, rising = len(windows), nodes.x[0] <= nodes.x[-1]
+    windows = (windows if rising else windows[::-1])[:most]
     where, height = np.empty((2, len(windows), len(probs)))
     probability = np.empty(len(windows))
     for row, window in enumerate(windows):
@@ -208,7 +215,7 @@ def extrema(fitted: Fitted, prob: float) -> pd.DataFrame:
         | {"probability": probability, "extrapolated": fitted.extrapolated(values["estimate"])}
         | {"note": _first_note({REPEATS: np.full(len(windows), nodes.cut_short)})}
     )
-    return table.iloc[np.argsort(values["estimate"])].reset_index(drop=True)
+    return table.iloc[np.argsort(values["estimate"])].reset_index(drop=True), count
 
 
 def _windows(draws: Posterior, nodes: Survey) -> list[Run]:

@@ -92,6 +92,10 @@ class Notation:
             z = self.scaled(inputs[0], *place)
             rising = [z if power == 1 else self.power.format(z, power)] * bool(power)
             return self.times.join([*rising, self.feature(shape, z)])
+        if term.kind == "tone":
+            name, period, *drift = term.value
+            size = [self.scaled(inputs[0], *drift)] if drift else []
+            return self.times.join([*size, self.term(Term(name, (1, period)), inputs, [], [])])
         if term.kind == "exp":
             start, rate, *width = term.value
             sign, shifted = "-" * (rate < 0), self.shifted(inputs[0], start, 1)
@@ -173,6 +177,9 @@ def label(term: Term) -> str:
         return f"|x {'-' if term.value >= 0 else '+'} {abs(term.value):.10g}|^3"
     if term.kind == "feature":
         return NOTATIONS["python"].term(term, ["x"], [], [])
+    if term.kind == "tone":
+        name, period, *drift = term.value
+        return f"{name}, period {period:.10g}{', drift' * bool(drift)}"
     if term.kind == "exp":
         return NOTATIONS["python"].term(
             Term("exp", [float(f"{v:.4g}") for v in term.value]), ["x"], [], []

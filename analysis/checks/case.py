@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from bayescurve.analysis.answers.coefficients import BestCurve
-from bayescurve.analysis.answers.equation import Equation
+from bayescurve.analysis.answers.equation import TOLERANCE, Equation
 from bayescurve.analysis.arviz.diagnostics import Diagnostics
 from bayescurve.analysis.assumptions import FALSE_ALARM as FALSE_ALARM
 from bayescurve.analysis.checks.rescaling import (
@@ -75,7 +75,8 @@ class Case:
         with np.errstate(over="ignore", invalid="ignore"):
             values = self.equation(x)
             drawn, err, lower, upper = fitted.posterior.curve(x).summary(0.95).T
-            arithmetic = 256 * EPS * np.abs(fitted.y).max()
+            # At a fixed point the band has no width, yet the equation's digits are rounded.
+            arithmetic = 256 * EPS * np.abs(fitted.y).max() + TOLERANCE * np.median(err) / 10
             apart = np.abs(values - drawn) / (err + arithmetic + 1e-300)
         slack = 0.05 * (upper - lower) + arithmetic
         excess = np.nan_to_num(np.maximum(lower - values, values - upper) - slack, nan=np.inf)

@@ -67,13 +67,14 @@ def drawing_grid(fitted: Fitted, *, margin: float = MARGIN) -> Floats:
     count = int(np.clip(16 * periods * fitted.solution.order, LEAST_POINTS, MOST_POINTS))
     scale = spacing(fitted)
     start, end = scale.forward(np.array([lower, upper]))
-    beyond = np.linspace(0, margin, 7)[1:] * ((end - start) or abs(start) or 1.0)
+    has_detail = curve.transform or curve.is_found or fitted.law
+    detail = fitted.detailed_grid(count) if has_detail else np.zeros(0)
+    steps = max(7, int(margin * len(detail)))
+    beyond = np.linspace(0, margin, steps)[1:] * ((end - start) or abs(start) or 1.0)
     inside = np.linspace(start, end, count)[1:-1]
     even = scale.inverse(np.concatenate([start - beyond, inside, end + beyond]))
     # The bands pinch at a lone reading, and bend where the stated sigma does.
-    parts = [even, np.array([lower, upper]), fitted.data.x[fitted.some_rows(60)]]
-    if curve.transform or curve.is_found or fitted.law:
-        parts.append(fitted.detailed_grid(count))
+    parts = [even, np.array([lower, upper]), fitted.data.x[fitted.some_rows(60)], detail]
     if fitted.gap:
         parts += [np.linspace(lower, fitted.gap[0], 50), np.linspace(fitted.gap[1], upper, 50)]
     x = np.unique(np.concatenate(parts))

@@ -47,18 +47,18 @@ def _area(fitted: Fitted) -> list[Block]:
 
 def _extrema(fitted: Fitted) -> list[Block]:
     searched = _first_periods(fitted)
-    data, table = fitted.data, inverse.extrema(searched, 0.95)
+    data, (table, count) = fitted.data, inverse.first_extrema(searched, 0.95, MOST_ROWS // 2)
     if table.empty:
         return [Text("The data give no clear sign of either within their range.")]
     rows = []
-    for row in table[: MOST_ROWS // 2].itertuples():
+    for row in table.itertuples():
         rows.append([f"{row.kind} at", *x_interval(fitted, row), percent(row.probability)])
         rows.append(["its height", *interval([row.y, row.y_err, row.y_lower, row.y_upper]), ""])
     caption = f"Places are {_x_name(fitted)}, heights {data.y_name}"
     if searched is not fitted:
         caption += "; these are the first, and all repeat with the period"
-    elif 2 * len(table) > len(rows):
-        caption += f"; the first {len(rows) // 2} of {len(table)}"
+    elif count > len(table):
+        caption += f"; the first {len(table)} of {count}"
     return [Table(["", *INTERVAL, "exists"], rows, caption)]
 
 

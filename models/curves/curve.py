@@ -33,10 +33,11 @@ class Term(NamedTuple):
     "exp": of (v − c) · rate for the value (c, rate); for (c, rate, w), that of |v − c| · rate,
     times 1 + tanh((v − c)/w).
     "cos" and "sin": of 2π · value[0] · v / value[1], times the "exp" of any further values.
+    "tone": f(2π v / period) for the value (name of f, period); for (…, c, w), times (v − c)/w.
     "feature": f(z) · z^power with z = (v − c)/w, for the value (name of f, power, c, w).
     """
 
-    kind: Literal["power", "knot", "cos", "sin", "exp", "feature"]
+    kind: Literal["power", "knot", "cos", "sin", "exp", "tone", "feature"]
     value: Any
 
     def __call__(self, v: Floats, origin: Any = 0.0, unit: Any = 1.0) -> Floats:
@@ -52,6 +53,10 @@ class Term(NamedTuple):
             if w:
                 return np.asarray(np.exp(np.abs(v - c) * rate) * (1 + np.tanh((v - c) / w[0])))
             return np.asarray(np.exp((v - c) * rate))
+        if self.kind == "tone":
+            name, period, *drift = self.value
+            size = (v - drift[0]) / drift[1] if drift else 1.0
+            return np.asarray(size * Term(name, (1, period))(v))
         if self.kind == "feature":
             shape, power, c, w = self.value
             return np.asarray(SHAPES[shape].value((v - c) / w, np) * ((v - c) / w) ** power)

@@ -15,18 +15,26 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.densities import log_normal
 from bayescurve.models.engines.cells import Cells
-from bayescurve.models.linear.reduction import Reduced, Streamed, Within, combined, reduce
+from bayescurve.models.linear.reduction import (
+    Reduced,
+    Streamed,
+    Within,
+    combined,
+    reduce,
+    reduce_rows,
+)
 from bayescurve.models.noise.noise import Noise
-from bayescurve.models.noise.parts import Gaussian
+from bayescurve.models.noise.parts import Gaussian, innovations
 from bayescurve.models.parameters import Values
 from bayescurve.models.rows import Rows
+from bayescurve.models.sample import in_order
 from bayescurve.models.threads import spread
 
 SHARE, BLOCK = 2**17, 2**13  # rows for a thread, and rows whose columns are in memory at once
 
 
 class Sums(NamedTuple):
-    """Of some rows. `part` is the `sums` of their cells or, with several inputs, their R."""
+    """Of some rows. `part` is the `sums` of their cells or, with none, their R."""
 
     part: Any
     n: int
@@ -51,7 +59,7 @@ class Pass:
     noise: Noise
     variance: float
     values: Values
-    cells: Cells | None  # None for several inputs
+    cells: Cells | None  # None reduces the rows in the columns of the curve, as several inputs need
 
     def height(self, x: Floats) -> Floats:
         curve, heights = self._in_use, np.empty(len(x))
@@ -69,6 +77,8 @@ class Pass:
 
     def over(self, rows: Rows) -> StandIn:
         """All the rows, or all for which these are a sample."""
+        if self._whitens and rows.blocks is None:
+            rows = in_order(rows)
         parts = self._of_block(rows) if rows.blocks is None else rows.blocks(self._of_block)
         n = sum(own.n for own in parts)
         squares, log_det, log_gap = np.sum([own[2:] for own in parts], axis=0).tolist()
@@ -83,14 +93,26 @@ class Pass:
         cells = Rows(x, self.height(x) + miss, weight**-0.5, None, rows.log_jacobian, within=within)
         return StandIn(cells, log_gap)
 
+    @property
+    def _whitens(self) -> bool:
+        """Cells show the memory of correlated noise themselves. With none, it is taken out."""
+        return self.cells is None and self.noise.correlation is not None
+
     def _of_block(self, rows: Rows) -> list[Sums]:
         shares = [rows.take(slice(start, start + SHARE)) for start in range(0, rows.n, SHARE)]
         return spread(self._sums, shares) if shares else []
 
     def _sums(self, rows: Rows) -> Sums:
+        rows = in_order(rows) if self._whitens else rows
         tails, values, height = self.noise.tails, self.values, self.height(rows.x)
         v, miss = self.curve.transformed(rows.x), rows.y - height
         precision = self.noise.factor(v, rows.sd, height, values) ** -2.0 / self.variance
+        if self._whitens:  # each row is replaced by what is new in it
+            assert self.noise.correlation is not None
+            rho, fresh = self.noise.correlation.memory(np.diff(v), values, np)
+            table, root = np.vstack([self.curve.columns(rows.x).T, height, miss]), precision**0.5
+            table = innovations(table * root, rho, 1.0) / root
+            columns, height, miss, precision = table[:-2], table[-2], table[-1], precision / fresh
         weight, gap = precision, 0.0
         if not isinstance(tails, Gaussian):
             factor = tails.weights(miss**2 * precision, values)
@@ -100,6 +122,9 @@ class Pass:
         # Under heavy tails, a row tells less about the curve than its weight says.
         information = tails.information(values)
         weight, miss = weight * information, miss / information
+        if self._whitens:
+            table = np.vstack([columns, height + miss]) * np.sqrt(weight)
+            return Sums(reduce_rows(table.T, 0.0), *totals)
         if self.cells is None:
             return Sums(reduce(self.curve, rows.x, height + miss, weight**-0.5), *totals)
         return Sums(self.cells.sums(rows.x, weight, miss), *totals)

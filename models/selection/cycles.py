@@ -30,8 +30,7 @@ def found(pursuit: Pursuit, count: int) -> Iterator[Family]:
     tried: list[float] = []
     for peak in peaks:
         is_new = all(abs(peak.cycles - own) > 0.25 for own in tried)
-        # White noise has peaks this high, so no evidence is to be had from a lower one.
-        if is_new and peak.power > np.log(peak.most) + 1:
+        if is_new and peak.stands_out:
             tried.append(peak.cycles)
             envelopes = _envelopes(pursuit, peak.cycles)
             for middle in (own for own in (peak.cycles, peak.cycles / 2) if own >= LEAST_CYCLES):

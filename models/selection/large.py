@@ -5,12 +5,15 @@ problem, in which every curve is weighed again; and so on until the curve stays 
 """
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from bayescurve.models.arrays import Floats
+from bayescurve.models.curves.curve import Curve
 from bayescurve.models.curves.fourier import Fourier
 from bayescurve.models.curves.seasonal import Seasonal
+from bayescurve.models.curves.tones import Tones
 from bayescurve.models.engines.approximation import Approximation, first_fit, settle
 from bayescurve.models.engines.cells import Cells
 from bayescurve.models.engines.engine import Engine
@@ -35,6 +38,7 @@ from bayescurve.models.threads import serial_blas
 
 NOISE_ROWS = 20_000  # from which the numbers of a noise are learned, once its kind is chosen
 MOST_PASSES = 5
+MOST_TURNS = 30  # of a cycle over the range, that cells of x alone can follow
 # How far the last pass may move the curve, in median residuals; more if the weights are fixed.
 STILL, STILL_IF_FIXED = 0.2, 1.0
 
@@ -107,29 +111,38 @@ def _settled(
     noise, best = model.noise, sampled.best
     levels = np.unique(some.x)
     w, settled = best.fit.moments[0], best.approximation if noise.parameters() else None
-    for _ in range(MOST_PASSES):
-        curve = best.model.curve
-        period = curve.period if isinstance(curve, Seasonal | Fourier) else None
+    for done in range(MOST_PASSES):
+        curve, given, free = best.model.curve, model, freedom
+        if is_tuning := _outruns_cells(curve):  # so the rows are reduced in this one curve
+            curve, w = cast(Tones, curve).retuned(w)
+            given, free = replace(best.model, curve=curve, noise=noise), Freedom(False, False)
         step = Pass(curve, w, noise, 1.0, {}, None)
-        if period is not None:
-            step = replace(step, cells=Cells.of_cycles(levels, period))
-        elif curve.inputs == 1:
+        if isinstance(curve, Seasonal | Fourier):
+            step = replace(step, cells=Cells.of_cycles(levels, curve.period))
+            free = replace(freedom, near=curve.period)
+        elif curve.inputs == 1 and not is_tuning:
             step = replace(step, cells=Cells.along(levels, best.rows.x, step.height(best.rows.x)))
         if settled is not None:
-            settled = _noise_about(replace(best.model, noise=noise), some, w, settled)
+            settled = _noise_about(replace(best.model, curve=curve, noise=noise), some, w, settled)
             variance = settled.variance(settled.centre[None]).item()
             step = replace(step, variance=variance, values=settled.fit.values)
         stand_in = step.over(rows)
-        account = weigh(*_gaussian(model, stand_in.rows), replace(freedom, near=period))[0][0]
+        account = weigh(*_gaussian(given, stand_in.rows), free)[0][0]
         best = account.best
         posterior = best.collapsed.posterior(best.integral[0])
         w = np.pad(posterior.mean_weights, (0, best.model.curve.size - posterior.size))
         before = step.height(some.x)
         sd = noise.factor(step.curve.transformed(some.x), some.sd, before, step.values)
         moved, miss = (np.abs(own - before) / sd for own in (posterior.mean_curve(some.x), some.y))
-        if moved.max() <= (STILL_IF_FIXED if noise.reducible else STILL) * np.median(miss):
+        is_still = moved.max() <= (STILL_IF_FIXED if noise.reducible else STILL) * np.median(miss)
+        if is_still and (done or not is_tuning):  # the periods of tones lag by a pass
             break
     return stand_in, account, settled
+
+
+def _outruns_cells(curve: Curve) -> bool:
+    """Cells can follow slow tones, and the phase of one fast cycle, but not those of several."""
+    return isinstance(curve, Tones) and 2 * curve.half_width > MOST_TURNS * min(curve.periods)
 
 
 def _gaussian(model: Model, rows: Rows) -> tuple[Model, Rows]:
@@ -137,7 +150,7 @@ def _gaussian(model: Model, rows: Rows) -> tuple[Model, Rows]:
     noise = model.noise
     if not noise.parameters():
         return model, rows
-    if noise.correlation is None:
+    if noise.correlation is None or rows.streamed is not None:
         return replace(model, noise=Noise(None if noise.learns_size else 1.0)), rows
     cells = replace(rows, within=None)
     return with_noise(replace(model, noise=Noise()), cells, noise.correlation.name), cells

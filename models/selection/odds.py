@@ -10,9 +10,10 @@ CURVES = {
     "inside": 0.06,
     "features": 0.1,
     "ripples": 0.02,
-    "cycle": 0.03,
+    "cycle": 0.025,
     "damped": 0.007,
     "struck": 0.003,
+    "tones": 0.005,
     "jump": 0.01,
     "spline": 0.01,
     "pieces": 0.01,
@@ -21,6 +22,7 @@ CURVES = {
 FEATURES = {"peak": 0.3, "tailed peak": 0.15, "step": 0.35, "kink": 0.2}
 FURTHER_FEATURE = 0.3
 FURTHER_KNOT = 0.8  # the same for the knots of a curve in pieces
+FURTHER_TONE = 0.6  # and for cycles of unrelated periods, beyond two
 # An axis gains this power of the ratio by which it evens out the steps between the readings.
 SPACING_POWER = 3.0
 # The odds of each departure from Gaussian noise. Those of a combination multiply.

@@ -22,6 +22,11 @@ class Peak(NamedTuple):
     power: float
     most: float
 
+    @property
+    def stands_out(self) -> bool:
+        """White noise has peaks this high, so no evidence is to be had from a lower one."""
+        return bool(self.power > np.log(self.most) + 1)
+
 
 class Envelope(NamedTuple):
     """A cycle has the size exp(growth · u), and starts at about this row."""
@@ -30,10 +35,15 @@ class Envelope(NamedTuple):
     start: int = 0
 
 
-def highest_peak(design: Design, x: Floats, residuals: Floats, count: int = 0) -> Peak | None:
-    """None if there is no room for cycles. The rows may be runs from `count` rows in all."""
+def most_cycles(design: Design, count: int) -> float:
+    """That the rows can show in their range. They may be runs from `count` rows in all."""
     rows = min(design.span / design.usual_step, max(len(design.levels), count))
-    most = min(rows / ROWS_A_CYCLE, MOST_CYCLES)
+    return min(rows / ROWS_A_CYCLE, MOST_CYCLES)
+
+
+def highest_peak(design: Design, x: Floats, residuals: Floats, count: int = 0) -> Peak | None:
+    """None if there is no room for cycles."""
+    most = most_cycles(design, count)
     if most <= 2 * LEAST_CYCLES or not residuals.any():
         return None
     bins = 2 ** int(np.log2(16 * most))

@@ -29,6 +29,7 @@ from bayescurve.models.selection.knots import TRENDS, Stepwise
 from bayescurve.models.selection.odds import CURVES
 from bayescurve.models.selection.pursuit import Pursuit
 from bayescurve.models.selection.rounding import unrounded
+from bayescurve.models.selection.tones import Prewhitening
 
 ROUGH = Accuracy(depth=6.0, nodes=4)
 ROUNDS, CUT = 8, 2  # of refinement, and the cells that are cut in each
@@ -129,9 +130,13 @@ class Search:
             self._all(axes.smooth(pursuit, freedom.count)), total_score(plain + features)
         )
         pieces = self._pieces(pursuit, total_score(plain + features + smooth))
+        rows = self.design, self.rows.x, self.y
+        tones = self._all(
+            Prewhitening(*rows, self.fit.whitened, pursuit.root, freedom.count).families()
+        )
         narrow = [cell for cell in features if cell.curve.order <= NARROW]
         broad = [cell for cell in features if cell not in narrow]
-        return [group for group in (plain, smooth, broad, narrow, pieces) if group]
+        return [group for group in (plain, smooth, broad, tones, narrow, pieces) if group]
 
     def _pieces(self, pursuit: Pursuit, rival: float) -> list[Cell]:
         """On a cubic, and on the suppler trends unless that is far behind the other curves."""

@@ -1,4 +1,4 @@
-"""Curves in pieces, and ringdowns after a trigger."""
+"""Curves in pieces, ringdowns after a trigger, and several cycles."""
 
 import numpy as np
 import pytensor.tensor as pt
@@ -7,6 +7,7 @@ from scipy import differentiate
 
 from bayescurve.models.curves.piecewise import Piecewise
 from bayescurve.models.curves.struck import Struck
+from bayescurve.models.curves.tones import Tones
 
 X = np.linspace(2, 12, 41)
 KNOTS = (4.1, 0.3, 0), (4.1, 0.3, 1), (6.4, 0.2, 3), (9.6, 0.4, 2)
@@ -14,6 +15,7 @@ CURVES = [
     Piecewise(2.0, 12.0, 7, None, KNOTS),
     Piecewise(2.0, 12.0, 10, None, KNOTS, 6),
     Struck(2.0, 12.0, 2, None, 1.7, 1, -0.4, (4.1, 0.3)),
+    Tones(2.0, 12.0, 4, None, (1.7, 2.9)),
 ]
 
 
