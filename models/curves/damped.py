@@ -24,6 +24,11 @@ class Damped(Seasonal):
     def words(self) -> str:
         return f"{'fading' if self.rate < 0 else 'growing'} {super().words}"
 
+    @property
+    def strongest(self) -> float:
+        """The x at which the cycle has its greatest size."""
+        return float(self.lower if self.rate < 0 else self.upper)
+
     def describe(self) -> str:
         change = "halves" if self.rate < 0 else "doubles"
         return f"{super().describe()} Its size {change} every {np.log(2) / abs(self.rate):.3g}."

@@ -7,7 +7,8 @@ a few widths, so they correct the shape where it lies and leave the rest of the 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
+from itertools import zip_longest
 from math import factorial
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -43,12 +44,13 @@ class Feature(NamedTuple):
 
 @dataclass(frozen=True)
 class Features(Curve):
-    """A cubic, and `order` columns for each of the `features`."""
+    """A cubic, and `order` columns for each of the `features`, or as many as its `limits` allow."""
 
     features: tuple[tuple[str, float, float], ...] = ()
+    limits: tuple[int, ...] = ()
 
     name = "features"
-    saved = (*Curve.saved, "features")
+    saved = (*Curve.saved, "features", "limits")
     is_offered: ClassVar[bool] = False
     is_found: ClassVar[bool] = True
 
@@ -69,6 +71,16 @@ class Features(Curve):
         )
         return f"trend with {' and '.join(named)}"
 
+    def each_order(self, order: int) -> list[int]:
+        """The number of columns that each feature has at an order."""
+        return [min(order, own) for own in self.limits] or [order] * len(self.features)
+
+    @property
+    def rigid(self) -> list[int]:
+        """The features whose corrections cannot mimic a change in c and w, as no kink's can."""
+        each = zip(self.features, self.each_order(self.order), strict=True)
+        return [j for j, (own, order) in enumerate(each) if order < 3 or own[0] == "kink"]
+
     def describe(self) -> str:
         places = ", ".join(f"{shortened(c, w, 2)[0]:.10g}" for _, c, w in self.features)
         return f"A {self.words}, of learned shape, at x = {places}."
@@ -79,46 +91,51 @@ class Features(Curve):
 
     @cached_property
     def degrees(self) -> Ints:
-        of_features = np.repeat(np.arange(1, self.order + 1), len(self.features))
+        of_features = _by_order(range(1, own + 1) for own in self.each_order(self.order))
         return np.append(np.zeros(TREND + 1, np.intp), of_features)
 
     def candidates(self, orders: range) -> tuple[Ints, Ints]:
         return np.minimum([own[-1] for own in PRIORS], self.order), np.arange(len(PRIORS))
 
     def prior_roots(self) -> Floats:
-        return _prior_roots(self.order, len(self.features))
+        return _prior_roots(tuple(self.degrees[TREND + 1 :].tolist()))
 
     def expression(self, u: Any, xp: Any) -> list[Any]:
-        def columns(own: Feature) -> list[Any]:
-            v, degrees = (u - own.c) / own.w, _corrections(own.shape, self.order)
+        def columns(own: Feature, order: int) -> list[Any]:
+            v, degrees = (u - own.c) / own.w, _corrections(own.shape, order)
             plain = _height(own) * SHAPES[own.shape].value(v, xp)
             return [plain, *_hermite(v, degrees.stop, xp)[degrees.start :]]
 
-        return self._trend.expression(u, xp) + _by_order(map(columns, self._in_u))
+        each = map(columns, self._in_u, self.each_order(self.order))
+        return self._trend.expression(u, xp) + _by_order(each)
 
     def scaled_slopes(self, u: Floats) -> Floats:
-        def slopes(own: Feature) -> list[Any]:
-            v, degrees = (u - own.c) / own.w, _corrections(own.shape, self.order)
+        def slopes(own: Feature, order: int) -> list[Any]:
+            v, degrees = (u - own.c) / own.w, _corrections(own.shape, order)
             h = _hermite(v, degrees.stop + 1, np)
             in_v = [v * h[j] - np.sqrt(2 * j + 2) * h[j + 1] for j in degrees]
             return [slope / own.w for slope in (_height(own) * SHAPES[own.shape].slope(v), *in_v)]
 
-        return np.column_stack([self._trend.scaled_slopes(u), *_by_order(map(slopes, self._in_u))])
+        each = map(slopes, self._in_u, self.each_order(self.order))
+        return np.column_stack([self._trend.scaled_slopes(u), *_by_order(each)])
 
     def terms(self, order: int) -> list[Term]:
-        def terms(shape: str, c: float, w: float) -> list[Term]:
+        def terms(feature: tuple[str, float, float], order: int) -> list[Term]:
+            shape, c, w = feature
             each = [(shape, 0), *(("peak", power) for power in _corrections(shape, order))]
             return [Term("feature", (*own, c, w)) for own in each]
 
-        return self._trend.terms(TREND) + _by_order(terms(*own) for own in self.features)
+        each = map(terms, self.features, self.each_order(order))
+        return self._trend.terms(TREND) + _by_order(each)
 
     def to_terms(self, order: int, origin: Any = 0.0, unit: Any = 1.0) -> Floats:
-        count = len(self.features)
-        features = np.zeros((order * count, order * count))
+        orders = self.each_order(order)
+        owners = np.array(_by_order([j] * own for j, own in enumerate(orders)), int)
+        features = np.zeros((len(owners), len(owners)))
         for j, own in enumerate(self._in_u):
-            degrees = _corrections(own.shape, order)
+            degrees, block = _corrections(own.shape, orders[j]), np.ix_(owners == j, owners == j)
             plain = [] if degrees.start else [_height(own)]
-            features[j::count, j::count] = block_diag(*plain, _hermite_powers(degrees.stop))
+            features[block] = block_diag(*plain, _hermite_powers(degrees.stop))
         return np.asarray(block_diag(self._trend.to_terms(TREND, origin, unit), features))
 
     def _nodes(self, order: int, lower: float, upper: float) -> Floats:
@@ -128,9 +145,9 @@ class Features(Curve):
         return np.append(super()._nodes(TREND, lower, upper), np.clip(near, -1, 1))
 
 
-@cache
-def _prior_roots(order: int, count: int) -> Floats:
-    trend, j = TREND_DECAY ** np.arange(TREND), np.repeat(np.arange(order), count)
+@lru_cache
+def _prior_roots(degrees: tuple[int, ...]) -> Floats:
+    trend, j = TREND_DECAY ** np.arange(TREND), np.array(degrees) - 1
     sds = [
         np.append(size * trend, 2 * np.where(j == 0, 1.0, first * np.maximum(j, 1) ** -power))
         for size, first, power, _ in PRIORS
@@ -149,9 +166,9 @@ def _height(feature: Feature) -> Any:
     return feature.w if feature.shape == "kink" else 1.0
 
 
-def _by_order(features: Iterable[list[Any]]) -> list[Any]:
+def _by_order(features: Iterable[Iterable[Any]]) -> list[Any]:
     """The first column of each feature, then the second of each, and so on."""
-    return [column for columns in zip(*features, strict=True) for column in columns]
+    return [own for columns in zip_longest(*features) for own in columns if own is not None]
 
 
 def _hermite(v: Any, count: int, xp: Any) -> list[Any]:

@@ -30,6 +30,10 @@ class Struck(Damped):
     def words(self) -> str:
         return f"{super().words} after a trigger"
 
+    @property
+    def strongest(self) -> float:
+        return float(self.onset[0])
+
     def describe(self) -> str:
         return f"{super().describe()} It starts at x = {shortened(*self.onset, -1)[0]:z.10g}."
 

@@ -11,6 +11,11 @@ from bayescurve.models.arrays import Floats, Ints
 
 EACH = 300  # edges by the quantiles of x, by its range, and by how far the curve has moved
 STRETCHES, PHASES = 48, 24  # of x and of the cycle, for a curve that repeats
+CLOSING, NEAREST, FARTHEST = (
+    36,
+    1e-4,
+    3.0,
+)  # further edges on each side, and how many stretches away
 SLOTS = 2**15
 OFFSET = 0.37  # of a phase's bin, so that evenly spaced rows do not lie on its edges
 
@@ -38,8 +43,15 @@ class Cells:
         return cls(np.unique(parts), float(levels[0]))
 
     @classmethod
-    def of_cycles(cls, levels: Floats, period: float) -> Self:
+    def of_cycles(cls, levels: Floats, period: float, strongest: float | None) -> Self:
+        """A cycle that changes its size gets ever shorter stretches toward where it is strongest.
+
+        There it changes fastest, and there lies its trigger, if it has one.
+        """
         edges = np.quantile(levels, np.arange(1, STRETCHES) / STRETCHES, method="higher")
+        if strongest is not None:
+            away = np.ptp(levels) / STRETCHES * np.geomspace(NEAREST, FARTHEST, CLOSING)
+            edges = np.clip([*edges, *(strongest - away), *(strongest + away)], *levels[[0, -1]])
         return cls(np.unique(edges), float(levels[0]), period)
 
     @property

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +18,11 @@ CLOSE = 8.0  # curves that trail by fewer nats get row weights of their own
 
 
 class Entry(NamedTuple):
-    """A curve, and its log posterior odds together with some noise."""
+    """A curve, its log posterior odds together with some noise, and the cell that it comes from."""
 
     curve: Curve
     score: float
+    cell: Cell | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +83,7 @@ class Account:
         if not self.groups:
             return [Entry(self.given.model.curve, self.given.rough_score)]
         pairs = zip(self.groups, self._shifts, strict=True)
-        return [
-            Entry(curve, cell.score + shift - log(len(cell.variants)))
-            for group, shift in pairs
-            for cell in group
-            for curve in cell.variants
-        ]
+        return [Entry(own.curve, own.score + shift, own) for group, shift in pairs for own in group]
 
     @cached_property
     def _totals(self) -> list[float]:

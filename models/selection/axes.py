@@ -18,7 +18,9 @@ from bayescurve.models.selection import cycles
 from bayescurve.models.selection.design import RIPPLES, STEP_SIDE, SUDDEN, Design
 from bayescurve.models.selection.family import Family, single
 from bayescurve.models.selection.odds import CURVES, SPACING_POWER
+from bayescurve.models.selection.places import Places
 from bayescurve.models.selection.pursuit import Pursuit
+from bayescurve.models.selection.quantiles import quantiles
 
 END_BENDS = "asinh", "atan", "tanh"
 CAUGHT = 1.5  # in widths: a row this near the middle of a step shows its way
@@ -60,19 +62,20 @@ def with_features(pursuit: Pursuit) -> Iterator[Family]:
         ends = levels[np.searchsorted(levels, c) + np.array([-1, 0])]
         return ends if np.abs(ends - c).min() > CAUGHT * w else None
 
-    def jumping(curve: Features, gaps: list[Any], q: Any) -> Curve:
-        moved = (
-            own if ends is None else ("step", ends[0] + q * np.ptp(ends), SUDDEN * np.ptp(ends))
+    def jumping(curve: Features, gaps: list[Any]) -> Curve:
+        sudden = (
+            own if ends is None else ("step", ends.mean(), SUDDEN * np.ptp(ends))
             for own, ends in zip(curve.features, gaps, strict=True)
         )
-        return replace(curve, features=tuple(moved))
+        return replace(curve, features=tuple(sudden))
 
     for curve, probability in pursuit.curves():
         gaps = [gap(*own) for own in curve.features]
+        moved = Places(pursuit, curve).moved if curve.rigid else None
         if any(own is not None for own in gaps):
             probability /= 2
-            yield Family(partial(jumping, curve, gaps), (5,), probability)
-        yield single(curve, probability)
+            yield single(jumping(curve, gaps), probability, moved)
+        yield single(curve, probability, moved)
 
 
 def smooth(pursuit: Pursuit, count: int) -> Iterator[Family]:
@@ -132,7 +135,7 @@ def _jumps(design: Design, x: Floats, y: Floats) -> Iterator[Family]:
         gentle = (design.lower + design.upper) / 2, design.span / 2
         return _warped(design, "tanh", (before + q * width, JUMP * design.span / 4), gentle)
 
-    yield Family(jump, (5,), CURVES["jump"] / len(rows))
+    yield single(jump(0.5), CURVES["jump"] / len(rows), lambda _: [*map(jump, quantiles(1)[:, 0])])
 
 
 def _growing(design: Design, y: Floats, root: Floats) -> Iterator[Family]:

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayescurve.models.arrays import Floats
+from bayescurve.models.curves.curve import Curve
 from bayescurve.models.densities import normalise
 from bayescurve.models.engines.engine import Engine
 from bayescurve.models.engines.fast import Fast
@@ -25,12 +27,15 @@ from bayescurve.models.selection.account import Account
 from bayescurve.models.selection.choice import LEAST_ROWS, weigh
 from bayescurve.models.selection.freedom import Freedom
 from bayescurve.models.selection.odds import NOISES
+from bayescurve.models.selection.quantiles import LEVELS
 from bayescurve.models.selection.search import total_prior
 from bayescurve.models.threads import serial_blas
 
-MOST_MODELS = 8
+MOST_MODELS = 8  # unless more are needed for the quantiles of a place
 GRAIN = 0.08  # about the probability that each further model stands for
 NEGLIGIBLE = 0.02  # a kind of curve and noise with less probability takes no part in an average
+FAINT = 0.005  # a curve with less probability is not worth its variants
+GOLDEN = 0.618  # its multiples spread evenly between whole numbers
 STAYS_PLAIN = 0.05  # with this probability, the plain polynomial is the curve that is described
 CHECKED = 49  # points at which a curve is held against the average
 NEAR = 1.0  # in curve_err: how far the curve that is described may lie from the average
@@ -85,9 +90,7 @@ def averaged(
     accounts: list[Account], quick: Solver, sample: Solver | None, seed: int
 ) -> tuple[Solution, tuple[Alternative, ...]]:
     """A few models that stand for all. With `sample`, that solves the leading one."""
-    places = [(account, entry.curve) for account in accounts for entry in account.entries]
-    scores = [entry.score for account in accounts for entry in account.entries]
-    shares, log_total = normalise(np.array(scores))
+    places, shares, log_total, varied = _candidates(accounts)
     noises = {account: account.given.model.noise.name for account in accounts}
     kinds = [(curve.words, noises[account]) for account, curve in places]
     alternatives = _table(kinds, shares)
@@ -97,7 +100,7 @@ def averaged(
     is_plain = [curve == account.given.model.curve for account, curve in places]
     best = _likeliest_of(_likeliest_noise(kinds, shares), kinds, shares, is_plain)
     rest = np.where(np.arange(len(shares)) == best, 0.0, shares)
-    count = min(np.ceil(rest.sum() / GRAIN), MOST_MODELS - 1)
+    count = min(np.ceil(rest.sum() / GRAIN), max(MOST_MODELS - 1, round(varied * len(LEVELS))))
     kept = thin(rest / rest.sum(), count, 0.0)[0] * rest.sum() if rest.any() else rest
     others: list[int] = np.flatnonzero(kept).tolist()
     others.sort(key=lambda j: (kinds[j][1] != kinds[best][1], -kept[j]))
@@ -115,6 +118,32 @@ def averaged(
     if (evidence := _evidence(accounts, log_total)) is not None and solution.model.prior.penalises:
         solution = replace(solution, log_evidence=evidence)
     return solution, alternatives
+
+
+class Candidates(NamedTuple):
+    """All curves with their noise, and their probabilities, of which `varied` lies in variants."""
+
+    places: tuple[tuple[Account, Curve], ...]
+    shares: Floats
+    log_total: Any  # of their odds
+    varied: float
+
+
+def _candidates(accounts: list[Account]) -> Candidates:
+    """In order of variant, so that thinning keeps each quantile of the place of a jump.
+
+    Each variant starts at another of the curves, so that it does not keep the same one for all.
+    """
+    entries = [(account, entry) for account in accounts for entry in account.entries]
+    shares, log_total = normalise(np.array([entry.score for _, entry in entries]))
+    found, varied, below = [], 0.0, np.cumulative_sum(shares, include_initial=True)[:-1].tolist()
+    for (account, (curve, _, cell)), share, at in zip(entries, shares.tolist(), below, strict=True):
+        curves = cell.variants if cell and share > FAINT else [curve]
+        varied += share * (len(curves) > 1)
+        ranks = (j + (at + share / 2 + GOLDEN * j) % 1 for j in range(len(curves)))
+        found += zip(ranks, ((account, own) for own in curves), repeat(share / len(curves)))
+    _, places, each = zip(*sorted(found, key=lambda own: own[0]), strict=True)
+    return Candidates(places, np.array(each), log_total, varied)
 
 
 def _leader(solutions: list[Solution], shares: Floats, rows: Rows, seed: int) -> int:

@@ -31,6 +31,11 @@ class Knot(NamedTuple):
     def is_kink(self) -> bool:
         return min(self.powers) == 1
 
+    @property
+    def is_sharp(self) -> bool:
+        """A jump or a kink."""
+        return min(self.powers) < 2
+
 
 @dataclass(frozen=True, eq=False)
 class Corners:

@@ -18,9 +18,11 @@ from bayescurve.models.selection.family import Family, single
 from bayescurve.models.selection.odds import CURVES
 from bayescurve.models.selection.periodogram import LEAST_CYCLES, Envelope
 from bayescurve.models.selection.pursuit import Pursuit
+from bayescurve.models.selection.quantiles import quantiles
 
 TRENDS = (0, 1, 3, 8)
 MOST_HARMONICS = 8
+BOX = 8.0  # the span of a changing cycle's settings, in their errors
 
 
 def found(pursuit: Pursuit, count: int) -> Iterator[Family]:
@@ -59,7 +61,8 @@ def _envelopes(pursuit: Pursuit, cycles: float) -> list[Envelope]:
     plain, *others = (
         periodogram.envelope(u, own, pursuit.root, cycles) for own in pursuit.residuals
     )
-    return [plain] * bool(plain.growth) + [own for own in others if own.start and own != plain]
+    rough = [plain] * bool(plain.growth) + [own for own in others if own.start and own != plain]
+    return [periodogram.tuned(u, pursuit.y, pursuit.root, cycles, own) for own in rough]
 
 
 def _harmonics(design: Design, period: float) -> int:
@@ -74,29 +77,37 @@ def _near(
     design = pursuit.design
     order = _harmonics(design, design.span / middle)
 
-    def steady(trend: int, q: Any) -> Curve:
-        period = design.span / (middle + q - 0.5)
+    def steady(trend: int, cycles: float, width: float, q: Any) -> Curve:
+        period = design.span / (cycles + width * (q - 0.5))
         return Seasonal(design.lower, design.upper, order, None, period, trend)
 
     share = 1 / middle / np.log(max(most / LEAST_CYCLES, 2)) / len(TRENDS)
+
+    def family(trend: int, cycles: float, width: float) -> Family:
+        curve = partial(steady, trend, cycles, width)
+        return Family(curve, (5,), CURVES["cycle"] * share * width, middle)
+
     for trend in TRENDS:
-        yield (family := Family(partial(steady, trend), (5,), CURVES["cycle"] * share, middle))
-        yield from (_changing(pursuit, family, middle, own) for own in envelopes)
+        yield family(trend, middle, 1.0)
+        for own in envelopes:
+            close = family(trend, middle * own.faster, min(BOX * own.error / np.pi, 1.0))
+            yield _changing(pursuit, close, middle, own)
 
 
 def _changing(pursuit: Pursuit, steady: Family, cycles: float, envelope: Envelope) -> Family:
-    """With the same cycles at 0.5 to 1.5 times the growth g, whose density falls as 1/(1 + |g|)."""
+    """With the same cycles at about the envelope's growth g, whose density falls as 1/(1 + |g|)."""
     design, growth = pursuit.design, envelope.growth
-    share = abs(growth) / (1 + abs(growth)) / (2 * np.log1p(periodogram.most_growth(cycles)))
+    width = min(BOX * envelope.error, abs(growth))
+    share = width / (1 + abs(growth)) / (2 * np.log1p(periodogram.most_growth(cycles)))
 
     def changing(*at: Any) -> Damped:
         own: Any = steady.curve(*at[:-1])
-        rate = growth * (0.5 + at[-1]) / own.half_width
+        rate = (growth + width * (at[-1] - 0.5)) / own.half_width
         return Damped(own.lower, own.upper, own.order, None, own.period, own.trend, rate)
 
     odds = CURVES["struck"] / len(design.steps) if envelope.start else CURVES["damped"]
     probability = steady.probability * share * odds / CURVES["cycle"]
-    family = Family(changing, (*steady.cells, 3), probability, (steady.kin, envelope))
+    family = Family(changing, (*steady.cells, 5), probability, (steady.kin, envelope))
     return _struck(pursuit, family, cycles, envelope.start) if envelope.start else family
 
 
@@ -117,8 +128,9 @@ def _struck(pursuit: Pursuit, fading: Family, cycles: float, start: int) -> Fami
         onset = (edges[gap] + edges[gap + 1]) / 2, SUDDEN * design.usual_step
         return Struck(own.lower, own.upper, own.order, None, own.period, own.trend, own.rate, onset)
 
-    def moved(curve: Struck, levels: Floats) -> list[Curve]:
-        places = np.interp(levels, np.cumulative_sum(chances(curve), include_initial=True), edges)
+    def moved(curve: Struck) -> list[Curve]:
+        below = np.cumulative_sum(chances(curve), include_initial=True)
+        places = np.interp(quantiles(1)[:, 0], below, edges)
         return [replace(curve, onset=(c, curve.onset[1])) for c in places]
 
     return replace(fading, curve=likeliest, moved=moved)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import Curve
 
 
@@ -13,16 +12,18 @@ class Family:
     """`curve` takes a coordinate for each entry of `cells`: all numbers, or all (G, 1).
 
     Families of one `kin` have their peaks at the same points, and are refined together. Where the
-    posterior of a jump's or a kink's place is known with no search, `moved` takes a curve to
-    some quantiles of it.
+    evidence is worked out for only one place of a jump or a kink, `moved` takes a curve to the
+    `quantiles` of those places.
     """
 
     curve: Callable[..., Curve]
     cells: tuple[int, ...]
     probability: float
     kin: Hashable = field(default_factory=object)
-    moved: Callable[[Any, Floats], list[Curve]] | None = None
+    moved: Callable[[Any], list[Curve]] | None = None
 
 
-def single(curve: Curve, probability: float) -> Family:
-    return Family(lambda: curve, (), probability)
+def single(
+    curve: Curve, probability: float, moved: Callable[[Any], list[Curve]] | None = None
+) -> Family:
+    return Family(lambda: curve, (), probability, moved=moved)

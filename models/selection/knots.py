@@ -7,7 +7,7 @@ otherwise pass for noise. Terms are added, exchanged and then dropped, each at a
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import cycle, groupby
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +19,9 @@ from bayescurve.models.curves.curve import Curve
 from bayescurve.models.curves.piecewise import DEGREE, Piecewise
 from bayescurve.models.selection.corners import Corners, Knot, room
 from bayescurve.models.selection.design import STEP_SIDE, SUDDEN, Design
-from bayescurve.models.selection.family import Family
+from bayescurve.models.selection.family import Family, single
 from bayescurve.models.selection.odds import CURVES, FURTHER_KNOT
+from bayescurve.models.selection.quantiles import quantiles
 
 MOST_TERMS, LEVELS_EACH = 48, 4  # at knots, and the distinct x that each term needs
 TRENDS = {DEGREE: 0.6, 8: 0.2, 16: 0.2}  # their orders and prior probabilities
@@ -74,27 +75,27 @@ class Stepwise:
         # A kink stands for only that part of its gap which the rows leave open.
         shares = (np.sqrt(2 * np.pi) * knot.sd / knot.width for knot in knots if knot.is_kink)
         prior *= np.exp(sum(np.log(np.clip(share, SUDDEN, 1.0)) for share in shares))
-        curve = self._curve(knots, [0.5])
-
-        def moved(_: Curve, levels: Floats) -> list[Curve]:
-            """Each knot has another quantile than its neighbours, as their places are unrelated."""
-            count = len(levels) * any(min(knot.powers) < 2 for knot in knots)
-            return [self._curve(knots, np.roll(levels, j).tolist()) for j in range(count)]
-
         prior *= CURVES["pieces"] * TRENDS[self.trend]
-        yield Family(lambda: curve, (), prior, moved=moved)
+        sharp = sum(knot.is_sharp for knot in knots)
+
+        def moved(_: Curve) -> list[Curve]:
+            return [self._curve(knots, levels) for levels in quantiles(sharp)]
+
+        yield single(self._curve(knots, np.full(sharp, 0.5)), prior, moved if sharp else None)
 
     @property
     def _most(self) -> int:
         return min(len(self.design.levels) // LEVELS_EACH - self.trend, MOST_TERMS)
 
-    def _curve(self, knots: list[Knot], levels: list[float]) -> Piecewise:
+    def _curve(self, knots: list[Knot], levels: Floats) -> Piecewise:
         """With the jumps and kinks at these quantiles of their places, in turn."""
         terms, bounds = [], room(self.design, np.array([knot.c for knot in knots]))
-        for knot, least, most, q in zip(knots, *bounds, cycle(levels), strict=False):
+        in_turn = iter(levels.tolist())
+        for knot, least, most in zip(knots, *bounds, strict=True):
+            q = next(in_turn) if knot.is_sharp else 0.5
             shift = (q - 0.5) * knot.width if 0 in knot.powers else special.ndtri(q) * knot.sd
             c = np.clip(knot.c + shift, least, most)
-            w = knot.width * (SUDDEN if min(knot.powers) < 2 else ROUNDED)
+            w = knot.width * (SUDDEN if knot.is_sharp else ROUNDED)
             terms += [(c, w, p) for p in knot.powers]
         ends, order = (self.design.lower, self.design.upper), self.trend + len(terms)
         return Piecewise(*ends, order, None, tuple(terms), self.trend)

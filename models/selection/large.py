@@ -11,6 +11,7 @@ import numpy as np
 
 from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import Curve
+from bayescurve.models.curves.damped import Damped
 from bayescurve.models.curves.fourier import Fourier
 from bayescurve.models.curves.seasonal import Seasonal
 from bayescurve.models.curves.tones import Tones
@@ -118,7 +119,8 @@ def _settled(
             given, free = replace(best.model, curve=curve, noise=noise), Freedom(False, False)
         step = Pass(curve, w, noise, 1.0, {}, None)
         if isinstance(curve, Seasonal | Fourier):
-            step = replace(step, cells=Cells.of_cycles(levels, curve.period))
+            strongest = curve.strongest if isinstance(curve, Damped) else None
+            step = replace(step, cells=Cells.of_cycles(levels, curve.period, strongest))
             free = replace(freedom, near=curve.period)
         elif curve.inputs == 1 and not is_tuning:
             step = replace(step, cells=Cells.along(levels, best.rows.x, step.height(best.rows.x)))

@@ -57,19 +57,21 @@ class Pursuit:
         if self._room < 1:
             return
         yield from map(self._weighed, self._singles)
-        match = max(self._singles, key=lambda own: own.log_likelihood)
+        last = match = max(self._singles, key=lambda own: own.log_likelihood)
         while len(match.features) < self._room:
             before, match = match, self._extended(match.features)
             if match.log_likelihood < before.log_likelihood + WORTH:
-                return
+                break
             rivals = self._split(before.features, match.features[-1])
             # The first was a compromise, as long as it had to stand for the others too.
             again = self._extended(match.features[1:])
             pairs = self._doublets(before.features, match.features[-1])
-            match = max(match, again, *pairs, key=lambda own: own.log_likelihood)
+            last = match = max(match, again, *pairs, key=lambda own: own.log_likelihood)
             yield self._weighed(match)
             distinct = (own for own in rivals if abs(own.log_likelihood - match.log_likelihood) > 1)
             yield from map(self._weighed, distinct)
+        if (fewer := self._pruned(last)) is not last:
+            yield self._weighed(fewer)
 
     @property
     def _room(self) -> int:
@@ -109,16 +111,26 @@ class Pursuit:
                 inside = self._moved(tuple(pair), np.zeros(4))
                 yield self._polished((*features[:j], *features[j + 1 :], *inside))
 
+    def _pruned(self, match: Match) -> Match:
+        """Without the features that only stood in for others, until those were found."""
+        while len(features := match.features) > 2:
+            rests = (features[:j] + features[j + 1 :] for j in range(len(features)))
+            fewer = self._polished(min(rests, key=lambda own: self._linearised(own)[2]))
+            if match.log_likelihood > fewer.log_likelihood + WORTH:
+                break
+            match = fewer
+        return match
+
     def _extended(self, features: tuple[Feature, ...]) -> Match:
         return self._polished((*features, self._best_further(features)[0]))
 
-    def _places(self, shape: str) -> tuple[float, float]:
+    def places(self, shape: str) -> tuple[float, float]:
         """The least and the greatest c."""
         if shape == "step":
             return self.design.levels[STEP_SIDE - 1], self.design.levels[-STEP_SIDE]
         return self.design.lower, self.design.upper
 
-    def _widths(self, shape: str, c: Any) -> tuple[Any, float]:
+    def widths(self, shape: str, c: Any) -> tuple[Any, float]:
         """The least and the greatest w at c."""
         widest = WIDEST * self.design.span
         return np.minimum(FINEST[shape] * self.design.spacing(c), widest / 2), widest
@@ -146,8 +158,8 @@ class Pursuit:
         anywhere = design.quantile(np.concatenate(ranks))
         wider = np.repeat(widths, [len(own) for own in ranks]) * len(design.levels) / count
         for shape, form in SHAPES.items():
-            c = _within(anywhere, *self._places(shape))
-            finest, widest = self._widths(shape, c)
+            c = _within(anywhere, *self.places(shape))
+            finest, widest = self.widths(shape, c)
             w = np.minimum(finest * wider, widest)
             atoms[shape] = c, w, form.value((x - c[:, None]) / w[:, None], np) * root
         return atoms
@@ -176,8 +188,8 @@ class Pursuit:
     def _moved(self, features: tuple[Feature, ...], steps: Floats) -> Iterator[Feature]:
         """By (…, 2k) steps in each c/w and ln w, as far as the prior allows."""
         for j, (shape, c, w) in enumerate(features):
-            c = _within(c + w * steps[..., 2 * j], *self._places(shape))
-            w = _within(w * np.exp(steps[..., 2 * j + 1]), *self._widths(shape, c))
+            c = _within(c + w * steps[..., 2 * j], *self.places(shape))
+            w = _within(w * np.exp(steps[..., 2 * j + 1]), *self.widths(shape, c))
             yield Feature(shape, c, w)
 
     @cached_property
@@ -224,10 +236,16 @@ class Pursuit:
                 break
         return Match(features, -half * np.log(squares), 2 * half * normal / squares)
 
+    def errors(self, features: tuple[Feature, ...]) -> Floats:
+        """(k, 2) of each c/w and ln w, by Laplace's method."""
+        normal, _, squares = self._linearised(features)
+        covariance = newton.inverse(len(self.x) * normal / squares)
+        return np.sqrt(np.diag(covariance)).reshape(-1, 2)
+
     def _is_free(self, features: tuple[Feature, ...], gradient: Floats) -> Flags:
         """Whether each c and w can go further the way of the gradient."""
         now = [value for _, c, w in features for value in (c, w)]
-        ends = [own for s, c, _ in features for own in (self._places(s), self._widths(s, c))]
+        ends = [own for s, c, _ in features for own in (self.places(s), self.widths(s, c))]
         least, most = np.transpose(ends)
         return np.asarray(np.where(gradient > 0, now < most, now > least))
 
@@ -238,13 +256,13 @@ class Pursuit:
         volume = (2 * np.pi) ** count * np.sqrt(np.linalg.det(covariance))
         prior = CURVES["features"] * (1 - FURTHER_FEATURE) * FURTHER_FEATURE ** (count - 1)
         for shape, c, w in match.features:
-            finest, widest = self._widths(shape, c)
+            finest, widest = self.widths(shape, c)
             volume *= w / (design.spacing(c) * len(design.steps)) / np.log(widest / finest)
             prior *= FEATURES[shape]
         features = tuple(sorted(match.features, key=lambda own: own.c))
-        order = min(design.hermite_terms(c, w) for _, c, w in features)
-        order = min(order, TOP_ORDER, MOST_COLUMNS // count)
-        curve = Features(design.lower, design.upper, order, None, features)
+        most = min(TOP_ORDER, MOST_COLUMNS // count)
+        limits = tuple(min(design.hermite_terms(c, w), most) for _, c, w in features)
+        curve = Features(design.lower, design.upper, max(limits), None, features, limits)
         # In any sequence, they are the same features.
         return curve, float(prior * min(volume * factorial(count), 1.0))
 

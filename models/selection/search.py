@@ -15,6 +15,7 @@ import numpy as np
 
 from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import Curve
+from bayescurve.models.curves.features import Features
 from bayescurve.models.curves.piecewise import Piecewise
 from bayescurve.models.densities import normalise
 from bayescurve.models.engines.gaussian_fit import GaussianFit
@@ -36,8 +37,6 @@ ROUNDS, CUT = 8, 2  # of refinement, and the cells that are cut in each
 NARROW = 4  # the order that is left to a feature which only a few rows show
 HOPE = 6.0  # nats for each jump or kink, that a curve in pieces may gain from a suppler trend
 STANDS_OUT = 0.2  # of the posterior, in one cell
-# Quantiles of the place of a jump or a kink. In this order, neighbours are hardly correlated.
-LEVELS = np.array([0.025, 0.18, 0.975, 0.66, 0.34, 0.82])
 
 
 class Boxes(NamedTuple):
@@ -64,10 +63,9 @@ class Cell:
 
     @cached_property
     def variants(self) -> list[Curve]:
-        """The equally likely curves that stand for it. The first is its own."""
-        if (moved := self.family.moved) is None:
-            return [self.curve]
-        return [self.curve, *(own.tidied() for own in moved(self.curve, LEVELS))]
+        """The equally likely curves that stand for it. The first is the middle one."""
+        moved = self.family.moved
+        return [self.curve] if moved is None else [own.tidied() for own in moved(self.curve)]
 
     @cached_property
     def place(self) -> Hashable:
@@ -134,7 +132,7 @@ class Search:
         tones = self._all(
             Prewhitening(*rows, self.fit.whitened, pursuit.root, freedom.count).families()
         )
-        narrow = [cell for cell in features if cell.curve.order <= NARROW]
+        narrow = [cell for cell in features if min(cast(Features, cell.curve).limits) <= NARROW]
         broad = [cell for cell in features if cell not in narrow]
         return [group for group in (plain, smooth, broad, tones, narrow, pieces) if group]
 

@@ -11,13 +11,15 @@ from bayescurve.models.curves.shapes import SHAPES
 X = np.linspace(2, 12, 41)
 
 
-def curve(*shapes):
-    return Features(2.0, 12.0, 7, None, tuple(zip(shapes, (5.0, 9.0), (0.8, 1.5), strict=False)))
+def curve(*shapes, limits=()):
+    features = tuple(zip(shapes, (5.0, 9.0), (0.8, 1.5), strict=False))
+    return Features(2.0, 12.0, 7, None, features, limits[: len(shapes)])
 
 
 @pytest.mark.parametrize("shapes", [*((shape,) for shape in SHAPES), ("peak", "kink")])
-def test_slopes_and_terms_agree_with_the_columns(shapes):
-    own = curve(*shapes)
+@pytest.mark.parametrize("limits", [(), (7, 1), (3, 7)])
+def test_slopes_and_terms_agree_with_the_columns(shapes, limits):
+    own = curve(*shapes, limits=limits)
     columns = own.columns(X)
     for j in range(own.size):
         slope = differentiate.derivative(lambda x, j=j: own.columns(x)[..., j], X).df

@@ -196,3 +196,27 @@ def test_a_step_response_that_rings(start, rate, frequency):
     found = fit(x, rng(0).normal(curve, 0.01))
     assert found.alternatives.curve[0].endswith("after a trigger")
     assert_follows(found, x, curve, 0.01, 8)
+
+
+def ringing(x, start, rate, frequency):
+    t = np.maximum(x - start, 0)
+    return 1 - np.exp(-rate * t) * (
+        np.cos(frequency * t) + rate / frequency * np.sin(frequency * t)
+    )
+
+
+@pytest.mark.parametrize(("rate", "frequency"), [(0.5, 6), (1.5, 8)])
+def test_a_precise_ringdown_is_no_row_of_peaks(rate, frequency):
+    x = np.linspace(0, 10, 400)
+    curve = ringing(x, 0, rate, frequency)
+    found = fit(x, rng(0).normal(curve, 0.002), noise="gaussian")
+    assert found.alternatives.curve[0] == "fading cycle"
+    assert_follows(found, x, curve, 0.002, 6)
+
+
+@pytest.mark.parametrize("start", [0, 1.03])
+def test_fast_ringing_among_many_rows(start):
+    x = np.linspace(0, 10, 20_000)
+    curve = ringing(x, start, 4, 100)
+    found = fit(x, rng(0).normal(curve, 0.05), noise="gaussian")
+    assert_follows(found, x[::10], curve[::10], 0.05 / 10**0.5, 8)
