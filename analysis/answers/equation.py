@@ -83,7 +83,7 @@ class Equation:
         return notation.prefix + notation.inverse(fitted.y_scale, text or "0.0")
 
     def _sum(self, language: Language, inputs: list[str], names: list[str]) -> str:
-        has_features = any(term.kind == "feature" for term in self.terms)
+        has_features = any(term.kind in ("feature", "folded") for term in self.terms)
         if len(names) == 1 and (language == "c" or has_features):
             return self._in_horner_form(NOTATIONS[language], inputs[0])
         return self._term_by_term(language, inputs, names)
@@ -91,12 +91,14 @@ class Equation:
     def _in_horner_form(self, notation: Notation, x: str) -> str:
         """Terms that differ only in a power make one polynomial."""
         polynomials: dict[tuple[str, str], dict[int, float]] = {}
-        for term, value in zip(self.terms, self.coefficients, strict=True):
+        for whole, value in zip(self.terms, self.coefficients, strict=True):
+            term, v, centred = whole, x, notation.shifted(x, self.origin.item(), self.unit.item())
+            if whole.kind == "folded":
+                term, v = whole.value[0], (centred := notation.phase(x, *whole.value[1:]))
             if term.kind == "power":
-                factor, power = "", term.value[0]
-                base = notation.shifted(x, self.origin.item(), self.unit.item())
+                factor, base, power = "", centred, term.value[0]
             elif term.kind == "feature":
-                base, power = notation.scaled(x, *term.value[2:]), term.value[1]
+                base, power = notation.scaled(v, *term.value[2:]), term.value[1]
                 factor = notation.feature(term.value[0], base)
             else:
                 factor = notation.term(term, [x], self.origin.tolist(), self.unit.tolist())
@@ -108,7 +110,7 @@ class Equation:
             text = _horner(notation, values, [base] * max(own))
             text = f"({text})" if factor and max(own) else text
             parts.append(text + (factor and notation.times + factor))
-        return " + ".join(parts).replace("+ -", "- ")
+        return " + ".join(parts).replace(" + 0.0 + ", " + ").replace("+ -", "- ")
 
     def _term_by_term(self, language: Language, inputs: list[str], names: list[str]) -> str:
         notation = NOTATIONS[language]

@@ -25,6 +25,7 @@ class Notation:
     asinh: str
     atan: str
     tanh: str
+    fraction: str
     two_pi: str
 
     def number(self, value: float) -> str:
@@ -81,6 +82,10 @@ class Notation:
         """(value − c)/w, in brackets."""
         return f"({self.over(self.shifted(value, c, 1), w)})"
 
+    def phase(self, value: str, start: float, period: float) -> str:
+        """From −0.5 to 0.5 in each period, in brackets."""
+        return f"({self.fraction.format(self.over(self.shifted(value, start, 1), period))} - 0.5)"
+
     def term(self, term: Term, inputs: list[str], origin: list[float], unit: list[float]) -> str:
         """A term of the (transformed) inputs; empty for the constant."""
         if term.kind == "knot":
@@ -92,6 +97,8 @@ class Notation:
             z = self.scaled(inputs[0], *place)
             rising = [z if power == 1 else self.power.format(z, power)] * bool(power)
             return self.times.join([*rising, self.feature(shape, z)])
+        if term.kind == "folded":
+            return self.term(term.value[0], [self.phase(inputs[0], *term.value[1:])], [0], [1])
         if term.kind == "tone":
             name, period, *drift = term.value
             size = [self.scaled(inputs[0], *drift)] if drift else []
@@ -126,11 +133,11 @@ _FUNCTIONS = (
     "asinh({})",
     "atan({})",
     "tanh({})",
-    repr(2 * np.pi),
 )
+_TWO_PI = repr(2 * np.pi)
 NOTATIONS: dict[Language, Notation] = {
-    "python": Notation("", "*", "{}**{}", "abs({})", *_FUNCTIONS),
-    "c": Notation("", "*", "pow({}, {})", "fabs({})", *_FUNCTIONS),
+    "python": Notation("", "*", "{}**{}", "abs({})", *_FUNCTIONS, "{} % 1", _TWO_PI),
+    "c": Notation("", "*", "pow({}, {})", "fabs({})", *_FUNCTIONS, "{0} - floor({0})", _TWO_PI),
     "spreadsheet": Notation(
         "",
         "*",
@@ -143,6 +150,7 @@ NOTATIONS: dict[Language, Notation] = {
         "ASINH({})",
         "ATAN({})",
         "TANH({})",
+        "{0} - INT({0})",
         "2*PI()",
     ),
     "latex": Notation(
@@ -157,6 +165,7 @@ NOTATIONS: dict[Language, Notation] = {
         r"\operatorname{{asinh}}({})",
         r"\arctan({})",
         r"\tanh({})",
+        r"{} \bmod 1",
         r"2\pi",
     ),
 }
@@ -175,7 +184,7 @@ def label(term: Term) -> str:
     """A short name for a term, in which x stands for the transformed x."""
     if term.kind == "knot":
         return f"|x {'-' if term.value >= 0 else '+'} {abs(term.value):.10g}|^3"
-    if term.kind == "feature":
+    if term.kind in ("feature", "folded"):
         return NOTATIONS["python"].term(term, ["x"], [], [])
     if term.kind == "tone":
         name, period, *drift = term.value
@@ -193,7 +202,9 @@ def label(term: Term) -> str:
 
 
 def feature_axes(terms: list[Term]) -> dict[str, str]:
-    """z, or z1, z2, …, each with its (x − c)/w in Python."""
+    """z, or z1, z2, …, each with its (x − c)/w in Python, or with the phase of a cycle."""
+    if cycle := next((term.value[1:] for term in terms if term.kind == "folded"), None):
+        return {"z": NOTATIONS["python"].phase("x", *cycle)[1:-1]}
     places = list(dict.fromkeys(term.value[2:] for term in terms if term.kind == "feature"))
     names = ["z"] if len(places) == 1 else [f"z{j + 1}" for j in range(len(places))]
     pairs = zip(names, places, strict=True)

@@ -34,10 +34,11 @@ class Term(NamedTuple):
     times 1 + tanh((v − c)/w).
     "cos" and "sin": of 2π · value[0] · v / value[1], times the "exp" of any further values.
     "tone": f(2π v / period) for the value (name of f, period); for (…, c, w), times (v − c)/w.
+    "folded": another term of the `phase` of v, for the value (that term, start, period).
     "feature": f(z) · z^power with z = (v − c)/w, for the value (name of f, power, c, w).
     """
 
-    kind: Literal["power", "knot", "cos", "sin", "exp", "tone", "feature"]
+    kind: Literal["power", "knot", "cos", "sin", "exp", "tone", "folded", "feature"]
     value: Any
 
     def __call__(self, v: Floats, origin: Any = 0.0, unit: Any = 1.0) -> Floats:
@@ -57,6 +58,9 @@ class Term(NamedTuple):
             name, period, *drift = self.value
             size = (v - drift[0]) / drift[1] if drift else 1.0
             return np.asarray(size * Term(name, (1, period))(v))
+        if self.kind == "folded":
+            term, start, period = self.value
+            return np.asarray(term(phase(v, start, period, np)))
         if self.kind == "feature":
             shape, power, c, w = self.value
             return np.asarray(SHAPES[shape].value((v - c) / w, np) * ((v - c) / w) ** power)
@@ -64,6 +68,12 @@ class Term(NamedTuple):
         harmonic, period, *envelope = self.value
         size = Term("exp", envelope)(v) if envelope else 1.0
         return np.asarray(size * wave(2 * np.pi * harmonic * v / period))
+
+
+def phase(x: Any, start: Any, period: float, xp: Any) -> Any:
+    """From −½ at `start` to ½ just before each further period."""
+    turns = (x - start) / period
+    return turns - xp.floor(turns) - 0.5
 
 
 # The name of each bend in NumPy and PyTensor, and its derivative.

@@ -1,6 +1,6 @@
 """Cells of x that are fine enough for a curve, in which rows can be pooled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -16,6 +16,8 @@ CLOSING, NEAREST, FARTHEST = (
     1e-4,
     3.0,
 )  # further edges on each side, and how many stretches away
+FEW, MANY = 4, 128  # stretches and even phases, for a waveform in pieces
+NEAREST_PHASE = 1e-6  # in cycles, from one of its knots
 SLOTS = 2**15
 OFFSET = 0.37  # of a phase's bin, so that evenly spaced rows do not lie on its edges
 
@@ -27,6 +29,7 @@ class Cells:
     edges: Floats
     origin: float
     period: float | None = None
+    phase_edges: Floats = field(default_factory=lambda: np.zeros(0))  # in cycles from the origin
 
     @classmethod
     def along(cls, levels: Floats, knots: Floats, heights: Floats) -> Self:
@@ -52,21 +55,30 @@ class Cells:
         if strongest is not None:
             away = np.ptp(levels) / STRETCHES * np.geomspace(NEAREST, FARTHEST, CLOSING)
             edges = np.clip([*edges, *(strongest - away), *(strongest + away)], *levels[[0, -1]])
-        return cls(np.unique(edges), float(levels[0]), period)
+        origin = float(levels[0]) - OFFSET / PHASES * period
+        return cls(np.unique(edges), origin, period, np.arange(1, PHASES) / PHASES)
+
+    @classmethod
+    def of_waveform(cls, levels: Floats, start: float, period: float, knots: Floats) -> Self:
+        """Few stretches and many phases, which close in on those of its `knots`."""
+        edges = np.quantile(levels, np.arange(1, FEW) / FEW, method="higher")
+        away = np.geomspace(NEAREST_PHASE, 1 / MANY, max(MANY // (2 * len(knots)), 4))
+        phases = np.append(np.arange(1, MANY) / MANY, knots[:, None] + np.append(away, -away))
+        return cls(np.unique(edges), start, period, np.unique(phases % 1))
 
     @property
     def _bins(self) -> int:
         """For each stretch. Every block of a table keeps its own sums, so none should be idle."""
-        return PHASES if self.period else 1
+        return len(self.phase_edges) + 1
 
     def _phases(self, x: Floats) -> Floats:
-        return np.asarray(((x - self.origin) / (self.period or np.inf) + OFFSET / PHASES) % 1)
+        return np.asarray((x - self.origin) / (self.period or np.inf) % 1)
 
     def _index(self, x: Floats, phases: Floats) -> Ints:
         stretch = self._stretch_of_slot[self._slots(x)]
         near = np.flatnonzero(stretch < 0)
         stretch[near] = np.searchsorted(self.edges, x[near], side="right")
-        return np.asarray(stretch * self._bins + (phases * self._bins).astype(int))
+        return np.asarray(stretch * self._bins + np.searchsorted(self.phase_edges, phases))
 
     def _slots(self, x: Floats) -> Ints:
         """Even steps over the edges. A look-up in those is five times as quick as a search."""

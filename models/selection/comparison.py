@@ -136,7 +136,8 @@ def _candidates(accounts: list[Account]) -> Candidates:
     """
     entries = [(account, entry) for account in accounts for entry in account.entries]
     shares, log_total = normalise(np.array([entry.score for _, entry in entries]))
-    found, varied, below = [], 0.0, np.cumulative_sum(shares, include_initial=True)[:-1].tolist()
+    found: list[tuple[float, tuple[Account, Curve], float]] = []
+    varied, below = 0.0, np.cumulative_sum(shares, include_initial=True)[:-1].tolist()
     for (account, (curve, _, cell)), share, at in zip(entries, shares.tolist(), below, strict=True):
         curves = cell.variants if cell and share > FAINT else [curve]
         varied += share * (len(curves) > 1)

@@ -19,6 +19,7 @@ from bayescurve.models.selection.odds import CURVES
 from bayescurve.models.selection.periodogram import LEAST_CYCLES, Envelope
 from bayescurve.models.selection.pursuit import Pursuit
 from bayescurve.models.selection.quantiles import quantiles
+from bayescurve.models.selection.tuning import tuned
 
 TRENDS = (0, 1, 3, 8)
 MOST_HARMONICS = 8
@@ -46,7 +47,7 @@ def about(pursuit: Pursuit, period: float) -> Iterator[Family]:
 
 def known(pursuit: Pursuit, period: float) -> Iterator[Family]:
     design, count = pursuit.design, pursuit.design.span / period
-    envelopes, order = _envelopes(pursuit, count), _harmonics(design, period)
+    envelopes, order = _envelopes(pursuit, count), harmonics(design, period)
     for trend in TRENDS:
         steady = single(
             Seasonal(design.lower, design.upper, order, None, period, trend), 1 / len(TRENDS)
@@ -61,11 +62,10 @@ def _envelopes(pursuit: Pursuit, cycles: float) -> list[Envelope]:
     plain, *others = (
         periodogram.envelope(u, own, pursuit.root, cycles) for own in pursuit.residuals
     )
-    rough = [plain] * bool(plain.growth) + [own for own in others if own.start and own != plain]
-    return [periodogram.tuned(u, pursuit.y, pursuit.root, cycles, own) for own in rough]
+    return [plain] * bool(plain.growth) + [own for own in others if own.start and own != plain]
 
 
-def _harmonics(design: Design, period: float) -> int:
+def harmonics(design: Design, period: float) -> int:
     """As many as the spacing of x can show."""
     return int(min(max(period / (2 * design.usual_step) + 0.1, 1), MOST_HARMONICS))
 
@@ -75,7 +75,7 @@ def _near(
 ) -> Iterator[Family]:
     """Within half a cycle of `middle` in the range. That number is log-uniform, up to `most`."""
     design = pursuit.design
-    order = _harmonics(design, design.span / middle)
+    order = harmonics(design, design.span / middle)
 
     def steady(trend: int, cycles: float, width: float, q: Any) -> Curve:
         period = design.span / (cycles + width * (q - 0.5))
@@ -87,17 +87,23 @@ def _near(
         curve = partial(steady, trend, cycles, width)
         return Family(curve, (5,), CURVES["cycle"] * share * width, middle)
 
-    for trend in TRENDS:
-        yield family(trend, middle, 1.0)
-        for own in envelopes:
-            close = family(trend, middle * own.faster, min(BOX * own.error / np.pi, 1.0))
-            yield _changing(pursuit, close, middle, own)
+    centre = tuned(pursuit, middle, Envelope(), order).cycles
+    # Another trend may move the peak, so the grid only slides by enough to have a point on it.
+    centre = middle + (centre - middle + 0.1) % 0.2 - 0.1
+    yield from (family(trend, centre, 1.0) for trend in TRENDS)
+    for own in envelopes:
+        best = tuned(pursuit, middle, own, order)
+        close = (family(j, best.cycles, min(BOX * best.cycles_error, 1.0)) for j in TRENDS)
+        envelope = own._replace(growth=best.growth)
+        yield from (_changing(pursuit, each, middle, envelope, best.growth_error) for each in close)
 
 
-def _changing(pursuit: Pursuit, steady: Family, cycles: float, envelope: Envelope) -> Family:
+def _changing(
+    pursuit: Pursuit, steady: Family, cycles: float, envelope: Envelope, error: float = np.inf
+) -> Family:
     """With the same cycles at about the envelope's growth g, whose density falls as 1/(1 + |g|)."""
     design, growth = pursuit.design, envelope.growth
-    width = min(BOX * envelope.error, abs(growth))
+    width = min(BOX * error, abs(growth))
     share = width / (1 + abs(growth)) / (2 * np.log1p(periodogram.most_growth(cycles)))
 
     def changing(*at: Any) -> Damped:

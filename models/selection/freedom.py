@@ -13,6 +13,8 @@ class Freedom:
         If it is given, the curves are cycles of that period.
     near
         If the rows were pooled by the phase of a cycle, the curves are cycles of about its period.
+    folded
+        Whether that cycle is one in pieces.
     count
         If the rows are a sample, of how many.
     """
@@ -21,4 +23,5 @@ class Freedom:
     noise: bool
     period: float | None = None
     near: float | None = None
+    folded: bool = False
     count: int = 0

@@ -12,6 +12,7 @@ import numpy as np
 from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.curve import Curve
 from bayescurve.models.curves.damped import Damped
+from bayescurve.models.curves.folded import Folded
 from bayescurve.models.curves.fourier import Fourier
 from bayescurve.models.curves.seasonal import Seasonal
 from bayescurve.models.curves.tones import Tones
@@ -118,10 +119,9 @@ def _settled(
             curve, w = cast(Tones, curve).retuned(w)
             given, free = replace(best.model, curve=curve, noise=noise), Freedom(False, False)
         step = Pass(curve, w, noise, 1.0, {}, None)
-        if isinstance(curve, Seasonal | Fourier):
-            strongest = curve.strongest if isinstance(curve, Damped) else None
-            step = replace(step, cells=Cells.of_cycles(levels, curve.period, strongest))
-            free = replace(freedom, near=curve.period)
+        if isinstance(curve, Seasonal | Fourier | Folded):
+            step = replace(step, cells=_by_phase(curve, levels))
+            free = replace(freedom, near=curve.period, folded=isinstance(curve, Folded))
         elif curve.inputs == 1 and not is_tuning:
             step = replace(step, cells=Cells.along(levels, best.rows.x, step.height(best.rows.x)))
         if settled is not None:
@@ -140,6 +140,14 @@ def _settled(
         if is_still and (done or not is_tuning):  # the periods of tones lag by a pass
             break
     return stand_in, account, settled
+
+
+def _by_phase(curve: Seasonal | Fourier | Folded, levels: Floats) -> Cells:
+    if isinstance(curve, Folded):
+        knots = np.unique([c for c, _, _ in curve.knots]) + 0.5
+        return Cells.of_waveform(levels, curve.start, curve.period, knots)
+    strongest = curve.strongest if isinstance(curve, Damped) else None
+    return Cells.of_cycles(levels, curve.period, strongest)
 
 
 def _outruns_cells(curve: Curve) -> bool:

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from scipy import special
 
 from bayescurve.models.arrays import Floats
@@ -13,7 +12,6 @@ LEAST_CYCLES, MOST_CYCLES = 2.0, 2**16  # in the range of x
 ROWS_A_CYCLE = 2.99
 # Half the log of the ratio of a cycle's size at the two ends. What fades faster is no cycle.
 MOST_GROWTH, MOST_GROWTH_A_CYCLE = 100.0, 0.7
-MOST_STEPS, LEAST_TUNED = 8, 10  # of Gauss–Newton, and the rows that it needs
 WORTH = 3.0  # nats that a change in its size must gain, to be looked at
 
 
@@ -31,16 +29,10 @@ class Peak(NamedTuple):
 
 
 class Envelope(NamedTuple):
-    """A cycle has the size exp(growth · u), and starts at about this row.
-
-    With that size, it is `faster` by this factor than the periodogram has it. `error` is that of
-    the growth, and of π times the cycles.
-    """
+    """A cycle has the size exp(growth · u), and starts at about this row."""
 
     growth: float = 0.0
     start: int = 0
-    faster: float = 1.0
-    error: float = np.inf
 
 
 def most_cycles(design: Design, count: int) -> float:
@@ -79,35 +71,6 @@ def envelope(u: Floats, residuals: Floats, root: Floats, cycles: float) -> Envel
     best, is_late = divmod(int(gain.argmax()), 2)
     start = is_late * (1 + int(share[best, 1:].argmax()))
     return Envelope(float(growths[best]), start) if gain.max() > WORTH else Envelope()
-
-
-def tuned(u: Floats, y: Floats, root: Floats, cycles: float, rough: Envelope) -> Envelope:
-    """By Gauss–Newton on a cubic and a·exp(z·u), whose z moves by b/a if b·u·exp(z·u) is added.
-
-    In precise data the best z lies in so narrow a ridge that no grid would come upon it.
-    """
-    # A start is known only to within a cycle, so half of the first one is left out.
-    later = u >= u[rough.start] + bool(rough.start) / cycles
-    u, y, root = u[later], y[later], root[later]
-    trend, away = chebyshev.chebvander(u, 3), u - u[0 if rough.growth < 0 else -1]
-    best, least, z = rough, np.inf, complex(rough.growth, np.pi * cycles)
-    for _ in range(MOST_STEPS if len(u) >= LEAST_TUNED else 0):
-        waves = np.exp(z * away)[:, None] * np.vander(away, 2, increasing=True)
-        r = np.linalg.qr(np.c_[trend, waves.conj().view(float), y] * root[:, None], "r")
-        if (squares := r[-3:, -1] @ r[-3:, -1]) >= least:  # without b
-            break
-        a, b = np.linalg.lstsq(r[:, :-1], r[:, -1])[0][-4:].view(complex)
-        step = b / (a or np.inf)
-        error = np.sqrt(squares / (len(u) - 8)) / (abs(a * r[-2, -2]) + 1e-300)
-        best, least = (
-            Envelope(z.real, rough.start, z.imag / (np.pi * cycles), error + abs(step)),
-            squares,
-        )
-        z += step / max(abs(step) / (1 + abs(z.real) / 2), 1)  # within the width of its peak
-        turns = z.imag / np.pi
-        if turns < LEAST_CYCLES or not 0 < z.real * np.sign(rough.growth) <= most_growth(turns):
-            return best._replace(error=np.inf)
-    return best
 
 
 def _explained(u: Floats, residuals: Floats, root: Floats, cycles: float, growth: Any) -> Floats:

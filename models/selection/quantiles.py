@@ -28,4 +28,4 @@ def quantiles(count: int) -> Floats:
         sums = (orders + sign ** np.arange(k, 0, -1) @ np.array(chosen) for sign in (1.0, -1.0))
         miss = sum((np.sort(own) - wanted) ** 2 @ np.abs(z) for own in sums)
         chosen.append(orders[np.round(miss + (orders @ chosen[-1]) ** 2, 9).argmin()])
-    return 0.5 + np.vstack([np.zeros(count), np.transpose(chosen[:count])])
+    return np.vstack([np.full(count, 0.5), 0.5 + np.transpose(chosen[:count])])

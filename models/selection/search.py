@@ -25,6 +25,7 @@ from bayescurve.models.rows import Rows
 from bayescurve.models.selection import axes, cycles
 from bayescurve.models.selection.design import Design
 from bayescurve.models.selection.family import Family, single
+from bayescurve.models.selection.folding import Folding
 from bayescurve.models.selection.freedom import Freedom
 from bayescurve.models.selection.knots import TRENDS, Stepwise
 from bayescurve.models.selection.odds import CURVES
@@ -118,10 +119,15 @@ class Search:
         """The cells in groups, from the stiffest curves to those that can follow single rows."""
         weight = self.fit.weight / self.fit.variance
         pursuit = Pursuit(self.design, self.rows.x, self.y, np.sqrt(weight / weight.max()))
+        folding = Folding(self.design, pursuit.x, pursuit.y, pursuit.root**2)
         if freedom.period is not None:
-            return [self._refined(self._all(cycles.known(pursuit, freedom.period)), -np.inf)]
+            waves = self._refined(self._all(cycles.known(pursuit, freedom.period)), -np.inf)
+            return [own for own in (waves, self._all(folding.known(freedom.period))) if own]
         if freedom.near is not None:
-            return [self._refined(self._all(cycles.about(pursuit, freedom.near)), -np.inf)]
+            folded = self._all(folding.near(freedom.near) if freedom.folded else ())
+            return [
+                folded or self._refined(self._all(cycles.about(pursuit, freedom.near)), -np.inf)
+            ]
         plain = self._all([single(self.plain, CURVES["polynomial"])])
         features = self._all(axes.with_features(pursuit))
         smooth = self._refined(
@@ -134,7 +140,8 @@ class Search:
         )
         narrow = [cell for cell in features if min(cast(Features, cell.curve).limits) <= NARROW]
         broad = [cell for cell in features if cell not in narrow]
-        return [group for group in (plain, smooth, broad, tones, narrow, pieces) if group]
+        folded = self._all(folding.found(freedom.count))
+        return [own for own in (plain, smooth, broad, tones, folded, narrow, pieces) if own]
 
     def _pieces(self, pursuit: Pursuit, rival: float) -> list[Cell]:
         """On a cubic, and on the suppler trends unless that is far behind the other curves."""

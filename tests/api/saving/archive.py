@@ -59,6 +59,8 @@ FITS = {
     "auto-struck": {"x": TRACE, "y": 2 + (TRACE > 1) * 0.7**TRACE * np.sin(7 * TRACE) + HISS},
     "auto-ends": {"x": TRACE, "y": 2 + 9 * (7.0 ** (TRACE - 10) - 9.0**-TRACE) + HISS},
     "auto-tones": {"x": TRACE, "y": 2 + np.sin(7 * TRACE) + np.cos(4.3 * TRACE) + HISS},
+    "auto-folded": {"x": TRACE, "y": 2 + TRACE % 0.83 + HISS},
+    "auto-limits": {"x": TRACE, "y": 2 + (TRACE > 7) + np.exp(-((TRACE - 3) ** 2)) + HISS},
     "counting": {"engine": "fast", "order": 3, "noise": "counting", "y": (9 * Y**2).round()},
     "rounded": {"y": Y.round(1), "engine": "fast", "max_order": 5},
     "skewed": {"engine": "fast", "order": 3, "noise": "skewed"},

@@ -5,6 +5,7 @@ import pytensor.tensor as pt
 import pytest
 from scipy import differentiate
 
+from bayescurve.models.curves.folded import Folded
 from bayescurve.models.curves.piecewise import Piecewise
 from bayescurve.models.curves.struck import Struck
 from bayescurve.models.curves.tones import Tones
@@ -15,6 +16,7 @@ CURVES = [
     Piecewise(2.0, 12.0, 7, None, KNOTS),
     Piecewise(2.0, 12.0, 10, None, KNOTS, 6),
     Struck(2.0, 12.0, 2, None, 1.7, 1, -0.4, (4.1, 0.3)),
+    Folded(2.0, 12.0, 6, None, 1.7, 6.21, ((-0.1, 0.03, 0), (0.2, 0.05, 1))),
     Tones(2.0, 12.0, 4, None, (1.7, 2.9)),
 ]
 
