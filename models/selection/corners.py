@@ -6,6 +6,8 @@ both a Gauss–Newton step and the error of the place (Muggeo, 2003).
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -103,12 +105,19 @@ class Corners:
         u = self.design.scaled(self.x)
         beyond = u - self.design.scaled(c)[:, None]
         terms = [(j, p) for j, knot in enumerate(knots) for p in knot.powers]
-        bent = [np.sign(beyond[j]) * beyond[j] ** p for j, p in terms + [(j, 0) for j in jumps]]
-        table = np.column_stack([chebyshev.chebvander(u, self.trend), *bent]) * self.root[:, None]
-        inverse, y = np.linalg.pinv(table), (self.y - np.median(self.y)) * self.root
-        miss = y - table @ (w := inverse @ y)
+        terms += [(j, 0) for j in jumps]
+        bent = [prod([beyond[j]] * p, start=np.sign(beyond[j])) for j, p in terms]
+        *trend, y = self._trend_and_y
+        r = np.linalg.qr((np.array([*trend, *bent, y]) * self.root).T, "r")
+        inverse, y = np.linalg.pinv(r[:, :-1]), r[:, -1]
+        miss = y - r[:, :-1] @ (w := inverse @ y)
         squares = float(miss @ miss + EPS**2 * (y @ y) + 1e-300)
-        return w, np.vecdot(inverse, inverse) * squares / (len(y) - len(w)), squares
+        return w, np.vecdot(inverse, inverse) * squares / (len(u) - len(w)), squares
+
+    @cached_property
+    def _trend_and_y(self) -> list[Floats]:
+        trend = chebyshev.chebvander(self.design.scaled(self.x), self.trend)
+        return [*trend.T, self.y - np.median(self.y)]
 
 
 def room(design: Design, c: Floats) -> tuple[Floats, Floats]:

@@ -93,7 +93,7 @@ class Folding:
 
     def _scatter(self, turns: Floats) -> Floats:
         """The variance that neighbours in phase show about a line, at each number of cycles."""
-        ranks = np.argsort(self.design.scaled(self.x) / 2 * turns[:, None] % 1)
+        ranks = np.argsort((self.x - self.design.lower) / self.design.span * turns[:, None] % 1)
         variance = (1 / (self.weight + 1e-300))[ranks]
         sd = np.sqrt(variance[:, 1:] + variance[:, :-1])
         dx, dy = (np.diff(own[ranks]) / sd for own in (self.design.scaled(self.x), self._level))
@@ -101,11 +101,12 @@ class Folding:
         return np.asarray(np.mean((dy - slope[:, None] * dx) ** 2, axis=1) + 1e-300)
 
     def _is_sharp(self, turns: float) -> bool:
-        """Whether the folded rows scatter less than they do about the best harmonics."""
+        """Whether folded rows scatter less than about the best harmonics, and no more than in x."""
         design, period = self.design, self.design.span / turns
         cycle = Seasonal(design.lower, design.upper, harmonics(design, period), None, period)
         left = self._least_squares(cycle.columns(self.x))[1] / max(len(self.x) - cycle.size, 1)
-        return bool(left > self._scatter(np.array([turns])).item() * np.exp(self._chance))
+        folded, unfolded = self._scatter(np.array([turns, 0.5]))
+        return bool(folded < min(left / np.exp(self._chance), unfolded * np.exp(self._chance)))
 
     def _least_squares(self, columns: Floats) -> tuple[Floats, float]:
         root = np.sqrt(self.weight)
