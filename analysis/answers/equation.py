@@ -110,7 +110,8 @@ class Equation:
             text = _horner(notation, values, [base] * max(own))
             text = f"({text})" if factor and max(own) else text
             parts.append(text + (factor and notation.times + factor))
-        return " + ".join(parts).replace(" + 0.0 + ", " + ").replace("+ -", "- ")
+        text = " + ".join(parts).replace(f" + {notation.number(0)} + ", " + ")
+        return text.replace("+ -", "- ")
 
     def _term_by_term(self, language: Language, inputs: list[str], names: list[str]) -> str:
         notation = NOTATIONS[language]

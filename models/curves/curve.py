@@ -249,6 +249,10 @@ class Curve(Kind, ABC):
         sd = np.array(DECAYS)[:, None] ** (self.degrees[1:] - 1)
         return np.asarray(sd[:, None, :] * np.eye(self.size - 1))
 
+    def seams(self) -> Floats:
+        """(m, K) the jumps of the columns that their slopes do not show, and that must cancel."""
+        return np.zeros((0, self.size))
+
     @abstractmethod
     def expression(self, u: Any, xp: Any) -> list[Any]:
         """The K columns at u, where `xp` is `numpy` or a module like it."""

@@ -13,10 +13,13 @@ from scipy import linalg, optimize
 
 from bayescurve.models.arrays import Flags, Floats
 from bayescurve.models.curves.curve import Curve
+from bayescurve.models.curves.folded import Folded
 from bayescurve.models.curves.law import Law
+from bayescurve.models.curves.piecewise import Piecewise
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.priors.weights import Prior
 
+MOST_HALVINGS, MOST_TURN = 20, 0.1  # of a cell, and in radians within one
 WITHIN = np.linspace(0, 1, 4)  # a cell, and from a cubic's values there to its coefficients
 TO_BERNSTEIN = np.array([[6, 0, 0, 0], [-5, 18, -9, 2], [2, -9, 18, -5], [0, 0, 0, 6]]) / 6
 ROUNDING = 1e-9  # of the steepest slope
@@ -78,8 +81,18 @@ class _Family:
 
     @cached_property
     def u(self) -> Floats:
-        """(cells, 4) points."""
+        """(cells, 4) points.
+
+        Beside a jump, its slope gives way to those of the other columns too abruptly for a cubic.
+        So the cells of a curve in pieces are halved until its slopes turn little in each.
+        """
         nodes = self.curve.mesh(self.order, -1.0, 1.0)
+        for _ in range(MOST_HALVINGS if isinstance(self.curve, Piecewise | Folded) else 0):
+            slopes = _unit(self.curve.scaled_slopes(nodes)[:, : self.curve.count(self.order)])
+            turning = np.flatnonzero(np.linalg.norm(np.diff(slopes, axis=0), axis=1) > MOST_TURN)
+            if not len(turning):
+                break
+            nodes = np.union1d(nodes, (nodes[turning] + nodes[turning + 1]) / 2)
         return np.asarray(nodes[:-1, None] + np.diff(nodes)[:, None] * WITHIN)
 
     def moves(self, w: Floats, values: dict[str, Floats]) -> tuple[Floats, Floats]:
@@ -101,14 +114,14 @@ class _Family:
         sign = self.onto.sign * np.sign(curve.stretch(np.array(curve.upper)))
         slopes = np.nan_to_num(sign * curve.scaled_slopes(self.u.ravel())[..., :count])
         # Only signs matter. Rows of unit length change slowly even where the slope dies away.
-        lengths = np.linalg.norm(slopes, axis=-1, keepdims=True)
-        cells = (slopes / (lengths + 1e-300)).reshape(*slopes.shape[:-2], *self.u.shape, count)
+        cells = _unit(slopes).reshape(*slopes.shape[:-2], *self.u.shape, count)
         is_flat = ~cells.any(axis=-1, keepdims=True).all(axis=-2, keepdims=True)
         return np.asarray(np.where(is_flat, cells, TO_BERNSTEIN @ cells).reshape(slopes.shape))
 
     def _unit_moves(self, curve: Curve, count: int) -> Floats:
         """(k, f) orthonormal moves of the weights, which keep all that is fixed."""
-        free = linalg.null_space(self.prior.constraints(curve)[0][:, :count])
+        fixed = np.vstack([self.prior.constraints(curve)[0], curve.seams()])
+        free = linalg.null_space(fixed[:, :count])
         if isinstance(curve, Law):  # the weight of an offset stays 1
             free = free[:, : len(curve.form.linear)]
         # Together the nodes count as one more reading, so that no move between the rows is free.
@@ -140,6 +153,10 @@ class _Cone:
             return None
         z = self.normals @ optimize.nnls(self.normals, -self.inverse @ slack)[0]
         return self.axes @ z if _holds(slack + self.matrix @ z, slack) else None
+
+
+def _unit(rows: Floats) -> Floats:
+    return np.asarray(rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-300))
 
 
 def _holds(slack: Floats, before: Floats) -> Flags:

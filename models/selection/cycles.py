@@ -47,7 +47,7 @@ def about(pursuit: Pursuit, period: float) -> Iterator[Family]:
 
 def known(pursuit: Pursuit, period: float) -> Iterator[Family]:
     design, count = pursuit.design, pursuit.design.span / period
-    envelopes, order = _envelopes(pursuit, count), harmonics(design, period)
+    envelopes, order = _envelopes(pursuit, count), _harmonics(design, period)
     for trend in TRENDS:
         steady = single(
             Seasonal(design.lower, design.upper, order, None, period, trend), 1 / len(TRENDS)
@@ -65,7 +65,7 @@ def _envelopes(pursuit: Pursuit, cycles: float) -> list[Envelope]:
     return [plain] * bool(plain.growth) + [own for own in others if own.start and own != plain]
 
 
-def harmonics(design: Design, period: float) -> int:
+def _harmonics(design: Design, period: float) -> int:
     """As many as the spacing of x can show."""
     return int(min(max(period / (2 * design.usual_step) + 0.1, 1), MOST_HARMONICS))
 
@@ -75,7 +75,7 @@ def _near(
 ) -> Iterator[Family]:
     """Within half a cycle of `middle` in the range. That number is log-uniform, up to `most`."""
     design = pursuit.design
-    order = harmonics(design, design.span / middle)
+    order = _harmonics(design, design.span / middle)
 
     def steady(trend: int, cycles: float, width: float, q: Any) -> Curve:
         period = design.span / (cycles + width * (q - 0.5))

@@ -7,11 +7,10 @@ knots are then chosen as for any curve in pieces.
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import repeat
 from typing import Any, cast
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, special
 
 from bayescurve.models.arrays import EPS, Floats
 from bayescurve.models.curves.curve import Curve, phase
@@ -19,7 +18,6 @@ from bayescurve.models.curves.folded import Folded
 from bayescurve.models.curves.piecewise import DEGREE
 from bayescurve.models.curves.seasonal import Seasonal
 from bayescurve.models.curves.shapes import shortened
-from bayescurve.models.selection.cycles import harmonics
 from bayescurve.models.selection.design import Design
 from bayescurve.models.selection.family import Family, single
 from bayescurve.models.selection.knots import MOST_TERMS, TRENDS, Stepwise
@@ -31,6 +29,8 @@ LEAST_TURNS, ROWS_A_TURN = 4, 8  # with fewer of either, other curves do as well
 MOST_OVERTONE = 6  # the highest peak of the periodogram may be such a harmonic
 TRIED, ZOOMS = 21, 4  # numbers of cycles in each grid, and the grids
 CHANCE = 3.0  # over √N: by how much two estimates of the noise's ln variance differ by chance
+OFFSETS = 0.1 * np.sinh(np.linspace(-9, 9, 55)) / np.sinh(9)  # in cycles, from the best fit
+SMOOTH, MOST_BINS, SIGNIFICANT = 3, 48, 1e-3  # harmonics, and the χ² test of what they leave
 STARTS = 16  # places in the cycle at which the waveform may start
 
 
@@ -55,12 +55,12 @@ class Folding:
         rough = [_least(self._scatter, own, own / peak.cycles / 4, 1) for own in parts]
         # Twice the period folds the rows as well as the period does.
         scores = np.log(self._scatter(np.array(rough))) - self._chance * np.log(parts)
-        if self._is_sharp(turns := rough[scores.argmin()]):
-            period = self.design.span / _least(self._scatter, turns, 0.05, ZOOMS)
-            yield from self.near(period, 1 / np.log(peak.most / LEAST_CYCLES))
+        if self._is_sharp(turns := _least(self._scatter, rough[scores.argmin()], 0.05, ZOOMS)):
+            yield from self.near(self.design.span / turns, 1 / np.log(peak.most / LEAST_CYCLES))
 
-    def known(self, period: float) -> Iterator[Family]:
-        if self._is_sharp(self.design.span / period):
+    def known(self, period: float, count: int) -> Iterator[Family]:
+        turns = self.design.span / period
+        if LEAST_TURNS <= turns <= max(count, len(self.x)) / ROWS_A_TURN and self._is_sharp(turns):
             yield from self._at(np.full(len(LEVELS) + 1, period), 1 / CURVES["cycle"])
 
     def near(self, period: float, density: float = 1.0) -> Iterator[Family]:
@@ -73,12 +73,8 @@ class Folding:
             return
         misfit = self._misfit(first.curve())
         turns = _least(misfit, self.design.span / period, 0.02, ZOOMS)
-        grid = turns + np.sinh(np.linspace(-9, 9, 73)) * 0.1 / np.sinh(9)
-        squares = misfit(grid)
-        mass = (squares.min() / squares) ** (len(self.x) / 2) * np.gradient(grid)
-        below = (np.cumsum(mass) - mass / 2) / mass.sum()
-        # The waveform's knots take the first columns of the quantiles.
-        periods = self.design.span / np.interp(quantiles(MOST_TERMS + 1)[:, -1], below, grid)
+        mass = self._likelihood(misfit(turns + OFFSETS)) * np.gradient(OFFSETS)
+        periods = self.design.span / _at_levels(turns + OFFSETS, mass)
         yield from self._at(periods, density * mass.sum() / turns)
 
     @cached_property
@@ -101,12 +97,18 @@ class Folding:
         return np.asarray(np.mean((dy - slope[:, None] * dx) ** 2, axis=1) + 1e-300)
 
     def _is_sharp(self, turns: float) -> bool:
-        """Whether folded rows scatter less than about the best harmonics, and no more than in x."""
+        """Whether the rows repeat, with more detail in each turn than a few harmonics have."""
         design, period = self.design, self.design.span / turns
-        cycle = Seasonal(design.lower, design.upper, harmonics(design, period), None, period)
-        left = self._least_squares(cycle.columns(self.x))[1] / max(len(self.x) - cycle.size, 1)
         folded, unfolded = self._scatter(np.array([turns, 0.5]))
-        return bool(folded < min(left / np.exp(self._chance), unfolded * np.exp(self._chance)))
+        if folded > unfolded * np.exp(self._chance):
+            return False
+        columns = Seasonal(design.lower, design.upper, SMOOTH, None, period).columns(self.x)
+        w, squares = self._least_squares(columns)
+        ranks = np.argsort(np.argsort(phase(self.x, design.lower, period, np)))
+        bins = ranks * (count := min(len(ranks) // 4, MOST_BINS)) // len(ranks)
+        sums, weights = (np.bincount(bins, self.weight * own) for own in (self.y - columns @ w, 1))
+        chi2 = np.sum(sums**2 / (weights + 1e-300)) * (len(ranks) - len(w)) / (squares + 1e-300)
+        return bool(special.chdtrc(count - 2 * SMOOTH - 1, chi2) < SIGNIFICANT)
 
     def _least_squares(self, columns: Floats) -> tuple[Floats, float]:
         root = np.sqrt(self.weight)
@@ -154,15 +156,48 @@ class Folding:
 
         def moved(family: Family, curve: Folded) -> list[Curve]:
             wave = family.curve()
+            if np.ptp(periods) and any(p == 0 for *_, p in curve.knots):
+                return self._refolded(curve)
             waves = family.moved(wave) if family.moved else [wave] * len(periods)
-            # A jump fixes the period so closely that only its own place is left in doubt.
-            has_jump = any(p == 0 for *_, p in curve.knots)
-            return list(map(folded, waves, repeat(curve.period) if has_jump else periods.tolist()))
+            return list(map(folded, waves, periods.tolist()))
 
         for trend in trends:
             for own in Stepwise(design, *rows, trend).families():
                 prior = own.probability * share * CURVES["folded"] / CURVES["pieces"]
                 yield single(folded(own.curve(), periods[0].item()), prior, partial(moved, own))
+
+    def _refolded(self, curve: Folded) -> list[Curve]:
+        """The variants of a waveform with jumps, which must be placed anew at each period.
+
+        They leave that period more open than they seem to while they are held in place.
+        """
+        w, _ = self._least_squares(curve.columns(self.x))
+        y, wave = self.y - w[-1] * curve.scaled(self.x), curve.wave
+        nodes = wave.mesh(wave.order, -1.0, 1.0) / 2
+        heights, turns = wave.columns(nodes) @ w[:-1], (self.x - curve.start) / curve.period - 0.5
+
+        def squares(stretch: float) -> Floats:
+            at = turns * (1 + stretch) + OFFSETS[:, None]
+            return np.asarray((y - np.interp(at - at.round(), nodes, heights)) ** 2 @ self.weight)
+
+        stretches = OFFSETS * curve.period / self.design.span
+        mass = self._likelihood(np.array([*map(squares, stretches)])) @ np.gradient(OFFSETS)
+        periods = curve.period / (1 + _at_levels(stretches, mass * np.gradient(OFFSETS)))
+        variants = []
+        for j, period in enumerate(periods):
+            for family in self._at(np.full(len(periods), period), 1.0, [curve.trend]):
+                assert family.moved is not None
+                variants.append(family.moved(family.curve())[j])
+        return variants or [curve]
+
+    def _likelihood(self, squares: Floats) -> Floats:
+        return np.asarray((squares.min() / (squares + 1e-300)) ** (len(self.x) / 2) + 1e-300)
+
+
+def _at_levels(grid: Floats, mass: Floats) -> Floats:
+    """The quantiles of a period. The waveform's knots take the first columns of those levels."""
+    below = (np.cumsum(mass) - mass / 2) / mass.sum()
+    return np.asarray(np.interp(quantiles(MOST_TERMS + 1)[:, -1], below, grid))
 
 
 def _least(loss: Callable[[Floats], Floats], middle: float, reach: float, zooms: int) -> float:

@@ -122,7 +122,11 @@ class Search:
         folding = Folding(self.design, pursuit.x, pursuit.y, pursuit.root**2)
         if freedom.period is not None:
             waves = self._refined(self._all(cycles.known(pursuit, freedom.period)), -np.inf)
-            return [own for own in (waves, self._all(folding.known(freedom.period))) if own]
+            return [
+                own
+                for own in (waves, self._all(folding.known(freedom.period, freedom.count)))
+                if own
+            ]
         if freedom.near is not None:
             folded = self._all(folding.near(freedom.near) if freedom.folded else ())
             return [

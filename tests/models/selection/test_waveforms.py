@@ -69,3 +69,26 @@ def test_a_sine_stays_a_plain_cycle():
     found = bc.fit(x, rng(0).normal(np.sin(9 * x), 0.05), engine="fast")
     assert found.alternatives.curve[0].startswith("cycle")
     assert found.alternatives.query("curve == 'cycle in pieces'").probability.sum() < 0.01
+
+
+def test_the_tips_of_a_triangle_wave_are_not_rounded_off():
+    x = np.arange(1500.0)
+    found = bc.fit(x, rng(0).normal(4 * abs(x / 45.3 % 1 - 0.5), 0.1), engine="fast")
+    tip = found.predict(45.3 * 16).iloc[0]
+    assert abs(tip.estimate - 2) < 4.5 * tip.curve_err
+
+
+def test_a_forecast_allows_for_the_doubt_about_the_period():
+    x = np.arange(1000.0)
+    curve = 1.0 * ((x + 3.5) / 37.386 % 1 < 0.5)
+    bands = bc.fit(x[:200], rng(3).normal(curve[:200], 0.05), engine="fast").predict(x)
+    assert np.mean((curve < bands.curve_lower - 0.5) | (curve > bands.curve_upper + 0.5)) < 0.02
+
+
+@pytest.mark.parametrize("steps", [[20, 61, 85, 140, 171, 230, 262], np.arange(34, 300, 37.3)])
+def test_a_staircase_is_monotone_already(steps):
+    x = np.arange(300.0)
+    y = rng(0).normal(curve := np.searchsorted(steps, x), 0.1)
+    found = bc.fit(x, y, engine="fast", noise="gaussian", monotone="increasing")
+    assert np.mean((found.predict(x).estimate - curve) ** 2) < 3 * 0.1**2 * 12 / len(x)
+    assert np.diff(found.predict(np.linspace(0, 299, 2000)).estimate).min() > -1e-3
