@@ -98,6 +98,9 @@ class Prepared:
         count, share = int(np.clip(WORK // self.rows.n, 128, 400)), self._kept[2]
         z = np.random.default_rng(0).standard_normal((count, self.size))
         own = np.searchsorted(np.cumsum(share), (np.arange(count) + 0.5) / count)
+        # LAPACK may give an axis either sign, so each draw is taken along the data's side of it.
+        side = np.where(self.target.coordinates.sz[own] < 0, -1.0, 1.0)
+        z[:, self.size - side.shape[1] :] *= side
         terms = -np.log(share[own])
         step = max(1, 100_000 // max(self.rows.n, self.target.directions[0].size // 4))
         for part in (slice(i, i + step) for i in range(0, count, step)):

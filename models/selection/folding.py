@@ -25,7 +25,7 @@ from bayescurve.models.selection.odds import CURVES
 from bayescurve.models.selection.periodogram import LEAST_CYCLES, highest_peak
 from bayescurve.models.selection.quantiles import LEVELS, quantiles
 
-LEAST_TURNS, ROWS_A_TURN = 4, 8  # with fewer of either, other curves do as well
+LEAST_TURNS, ROWS_A_TURN = 3, 8  # with fewer of either, other curves do as well
 MOST_OVERTONE = 6  # the highest peak of the periodogram may be such a harmonic
 TRIED, ZOOMS = 21, 4  # numbers of cycles in each grid, and the grids
 CHANCE = 3.0  # over √N: by how much two estimates of the noise's ln variance differ by chance

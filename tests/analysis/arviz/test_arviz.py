@@ -93,9 +93,8 @@ def test_the_summary_agrees_with_the_coefficients_and_the_predictions(options):
 
 def test_even_the_highest_order_leaves_few_enough_panels():
     x = np.linspace(0, 1, 300)
-    fit = bc.fit(
-        x, np.sin(30 * x) + 1e-3 * np.random.default_rng(0).standard_normal(300), engine="exact"
-    )
+    y = np.random.default_rng(0).normal(np.sin(30 * x), 1e-3)
+    fit = bc.fit(x, y, basis="polynomial", engine="exact")
     assert fit.order > 18
     assert len(az.summary(fit.idata, kind="stats")) <= az.rcParams["plot.max_subplots"]
 

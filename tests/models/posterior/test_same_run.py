@@ -46,7 +46,7 @@ def test_the_band_is_that_of_universal_kriging():
 def test_gaps_in_a_log_are_covered_by_a_narrower_band(outliers):
     x, y = log(1000)
     held = np.arange(1000) % 4 == 1
-    seen = y + outliers * (np.arange(1000) % 100 == 50)
+    seen = y + outliers * np.isin(x, [50, 122, 278, 330, 486, 534, 662, 702, 858, 950])
     fit = bc.fit(x[~held], seen[~held], engine="fast")
     same, fresh = (fit.predict(x[held], 0.9, same_run=own) for own in (True, False))
     hits = (same.obs_lower < y[held]) & (y[held] < same.obs_upper)

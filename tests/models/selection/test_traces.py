@@ -29,7 +29,7 @@ def assert_follows(found, x, curve, noise, terms):
 
 
 def assert_is_written_and_saved(found, x, bands, path):
-    names = vars(np) | {"x": x, "A2": x, "PI": lambda: np.pi}
+    names = vars(np) | {"x": x, "A2": x, "PI": lambda: np.pi, "INT": np.floor}
     names |= {name.upper(): names[name] for name in ("exp", "tanh", "abs", "cos", "sin")}
     for language in ("python", "c", "spreadsheet"):
         values = eval(found.equation(language).replace("^", "**").removeprefix("="), names)
@@ -166,12 +166,13 @@ def test_pieces_that_are_no_cubics(shape, terms, tmp_path):
     assert_is_written_and_saved(found, x, bands, tmp_path / "fit.nc")
 
 
-def test_the_crossings_and_the_tips_of_a_sawtooth():
-    x, drops = np.linspace(0, 10, 200), 1.3 + 2.3 * np.arange(4)
-    found = fit(x, rng(2).normal(PIECES["a sawtooth"](x), 0.04))
+def test_the_crossings_and_the_tips_of_an_uneven_sawtooth():
+    x, drops = np.linspace(0, 10, 200), np.array([1.3, 3.2, 5.9, 8.2])
+    starts = np.append(-1, drops)
+    found = fit(x, rng(2).normal(x - starts[np.searchsorted(drops, x)], 0.04))
     roots, tips = found.solve(1.45), found.extrema()
     assert (roots.probability > 0.99).all()
-    np.testing.assert_allclose(roots.estimate[::2], 0.45 + 2.3 * np.arange(5), atol=0.03)
+    np.testing.assert_allclose(roots.estimate[::2], starts + 1.45, atol=0.03)
     np.testing.assert_allclose(roots.err[::2], 0.04, rtol=0.25)  # the noise over a slope of 1
     assert tips.kind.tolist() == ["maximum", "minimum"] * 4
     for table in roots[1::2], tips[::2], tips[1::2]:

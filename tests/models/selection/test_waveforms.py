@@ -92,3 +92,11 @@ def test_a_staircase_is_monotone_already(steps):
     found = bc.fit(x, y, engine="fast", noise="gaussian", monotone="increasing")
     assert np.mean((found.predict(x).estimate - curve) ** 2) < 3 * 0.1**2 * 12 / len(x)
     assert np.diff(found.predict(np.linspace(0, 299, 2000)).estimate).min() > -1e-3
+
+
+def test_a_spike_in_one_row_of_every_cycle_is_foreseen():
+    x = np.arange(480.0)
+    found = bc.fit(x, rng(0).normal(5 + 3 * (x % 24 == 7), 0.1), engine="fast")
+    bands = found.predict([487, 490])
+    assert (abs(bands.estimate - [8, 5]) < 4.5 * bands.curve_err).all()
+    assert bands.curve_err[1] < 0.1
