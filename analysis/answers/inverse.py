@@ -1,9 +1,9 @@
 """Questions whose answer is an x: which one gave a reading, and where the curve turns."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import batched, pairwise
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ from bayescurve.models.posterior.mixture import summary_probs
 from bayescurve.models.posterior.posterior import Posterior
 from bayescurve.models.transforms import TRANSFORMS
 
-BLOCK = 4096  # readings solved at once
+BLOCK, WINDOWS = 4096, 8  # the readings, and the extrema, that are solved at once
 
 NO_SOLUTION = "no solution lies in the range of the data"
 UNBOUNDED = "the data do not rule out a flat curve, so this y does not determine x"
@@ -196,8 +196,8 @@ def first_extrema(fitted: Fitted, prob: float, most: int | None) -> tuple[pd.Dat
     windows = (windows if rising else windows[::-1])[:most]
     where, height = np.empty((2, len(windows), len(probs)))
     probability = np.empty(len(windows))
-    for row, window in enumerate(windows):
-        x, y = _turning_points(draws, nodes, window)
+    each = (own for some in batched(windows, WINDOWS) for own in _turns(draws, nodes, some))
+    for row, (x, y) in enumerate(each):
         where[row], height[row] = draw_quantiles(
             np.array([x, fitted.y_transform.inverse(y)]), probs
         )
@@ -238,21 +238,33 @@ def _slopes(draws: Posterior, u: Floats) -> Floats:
     return draws.linear(draws.slope_design(u)).loc
 
 
-def _turning_points(draws: Posterior, nodes: Survey, window: Run) -> tuple[Floats, Floats]:
-    """x and f at the greatest turning point in the window, for each draw that has one."""
-    basis, u, flip = draws.basis, nodes.u[window.start : window.stop + 1], -window.sign
-    slopes = flip * _slopes(draws, u)
-    turns = (slopes[:-1] > 0) & (slopes[1:] <= 0)
-    (having,) = np.nonzero(turns.any(axis=0))
-    heights = flip * draws.curve(basis.unscaled(u[:-1])).loc
-    cell = np.where(turns, heights, -np.inf).argmax(axis=0)[having]
+def _turns(
+    draws: Posterior, nodes: Survey, windows: Sequence[Run]
+) -> Iterator[tuple[Floats, Floats]]:
+    """For each window, x and f at the greatest turning point of every draw that has one there."""
+    each = [_cells(draws, nodes.u[own.start : own.stop + 1], -own.sign) for own in windows]
+    *cells, having = map(np.concatenate, zip(*each, strict=True))
 
     def slope(at: Floats, draw: Floats) -> Floats:
-        return flip * draws.paired(at, draw.astype(np.intp), slope=True)
+        return draws.paired(at, draw.astype(np.intp), slope=True)
 
-    ends = slopes[cell, having], slopes[cell + 1, having]
-    found = cross(slope, u[cell], u[cell + 1], *ends, having)
-    return basis.unscaled(found), draws.paired(found, having)
+    u = cross(slope, *cells, having)
+    points = np.array([draws.basis.unscaled(u), draws.paired(u, having)])
+    for x, y in np.split(points, np.cumsum([len(own[-1]) for own in each])[:-1], axis=1):
+        yield x, y
+
+
+def _cells(draws: Posterior, u: Floats, flip: int) -> tuple[Floats, Floats, Floats, Floats, Ints]:
+    """The ends of the cell with the highest maximum of flip·f, the slopes there, and the draw."""
+    slopes = _slopes(draws, u)
+    rises = slopes > 0 if flip > 0 else slopes < 0
+    cell, draw = np.divmod(np.flatnonzero(rises[:-1] > rises[1:]), slopes.shape[1])
+    heights, has_rival = np.zeros(len(cell)), np.bincount(draw)[draw] > 1
+    heights[has_rival] = flip * draws.paired(u[cell[has_rival]], draw[has_rival])
+    ranks = np.lexsort([-heights, draw])
+    best = ranks[np.diff(draw[ranks], prepend=-1) > 0]
+    cell, draw = cell[best], draw[best]
+    return u[cell], u[cell + 1], slopes[cell, draw], slopes[cell + 1, draw], draw
 
 
 def _on_axis(fitted: Fitted, values: dict[str, Floats]) -> dict[str, Any]:

@@ -34,14 +34,18 @@ class Fourier(Curve):
         return 2 * np.pi * (turns % 1)
 
     def expression(self, u: Any, xp: Any) -> list[Any]:
-        phase, harmonics = self._phase(u), range(1, self.order + 1)
-        return [xp.ones_like(u), *(wave(k * phase) for k in harmonics for wave in (xp.cos, xp.sin))]
+        """By the addition of angles, which is several times as quick as cos and sin."""
+        phase = self._phase(u)
+        waves = {1: (xp.cos(phase), xp.sin(phase))} if self.order else {}
+        for k in range(2, self.order + 1):
+            (cos_a, sin_a), (cos_b, sin_b) = waves[k // 2], waves[k - k // 2]
+            waves[k] = cos_a * cos_b - sin_a * sin_b, sin_a * cos_b + cos_a * sin_b
+        return [xp.ones_like(u), *(wave for pair in waves.values() for wave in pair)]
 
     def scaled_slopes(self, u: Floats) -> Floats:
-        angles = np.outer(self._phase(u), np.arange(1, self.order + 1))
-        out = np.zeros((len(u), self.size))
-        out[:, 1::2], out[:, 2::2] = -np.sin(angles), np.cos(angles)
-        return np.asarray(out * (2 * np.pi * self.half_width / self.period * self.degrees))
+        out = np.array(self.expression(u, np))
+        out[1::2], out[2::2] = -out[2::2], out[1::2].copy()
+        return np.asarray(out.T * (2 * np.pi * self.half_width / self.period * self.degrees))
 
     def terms(self, order: int) -> list[Term]:
         waves = [

@@ -121,9 +121,9 @@ class Average(Posterior):
         return np.concatenate([share * part.mean_weights for part, share in pairs])
 
     def paired(self, u: Floats, chosen: Ints, *, slope: bool = False) -> Floats:
-        found = np.empty(len(u))
-        for member, part in enumerate(self.members):
-            own = self.source[chosen] == member
+        found, source = np.empty(len(u)), self.source[chosen]
+        for member in np.flatnonzero(np.bincount(source)).tolist():
+            own, part = np.flatnonzero(source == member), self.members[member]
             at, places = convert(u[own], self.axis, part.basis), self._places[chosen[own]]
             found[own] = part.paired(at, places, slope=slope)
             found[own] *= self._rate(part, u[own]) if slope else 1.0

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import fft, special
 
 from bayescurve.models.arrays import Floats
 from bayescurve.models.selection.design import Design
@@ -50,7 +50,7 @@ def highest_peak(design: Design, x: Floats, residuals: Floats, count: int = 0) -
     binned = np.bincount(((x - design.lower) / design.span * bins).round().astype(int), residuals)
     # Single precision is ample to find a peak, and on millions of bins several times as quick.
     unit = (binned / np.linalg.norm(residuals)).astype(np.float32)
-    power = np.abs(np.fft.rfft(unit, 4 * bins)[: int(4 * most) + 1]) ** 2
+    power = np.abs(fft.rfft(unit, 4 * bins)[: int(4 * most) + 1]) ** 2
     cycles = np.arange(len(power)) / 4
     power[cycles < LEAST_CYCLES] = 0
     return Peak(float(cycles[power.argmax()]), float(power.max()), float(most))

@@ -138,10 +138,9 @@ class Search:
             self._all(axes.smooth(pursuit, freedom.count)), total_score(plain + features)
         )
         pieces = self._pieces(pursuit, total_score(plain + features + smooth))
-        rows = self.design, self.rows.x, self.y
-        tones = self._all(
-            Prewhitening(*rows, self.fit.whitened, pursuit.root, freedom.count).families()
-        )
+        rows = self.design, self.rows.x, self.y, self.fit.whitened, pursuit.root
+        is_correlated = self.fit.model.noise.correlation is not None
+        tones = self._all(Prewhitening(*rows, freedom.count, is_correlated).families())
         narrow = [cell for cell in features if min(cast(Features, cell.curve).limits) <= NARROW]
         broad = [cell for cell in features if cell not in narrow]
         folded = self._all(folding.found(freedom.count))

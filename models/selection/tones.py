@@ -44,31 +44,35 @@ class Prewhitening:
     whitened: Callable[[Floats], Floats]
     root: Floats
     count: int
+    is_correlated: bool
 
     def families(self) -> Iterator[Family]:
         """On a stiff trend, whose misfit may pass for slow tones, and then on a supple one."""
-        first = self._grown(np.zeros(0), STIFF)
+        bare = self._fitted(np.zeros(0), STIFF)
+        if not (peaks := self._peaks(bare)):
+            return
+        first = self._grown(bare, peaks, STIFF)
         if len(first.cycles) > 1:
             yield self._family(first)
-        if len(first.cycles) or self._peaks(first):
-            second = self._grown(first.cycles[first.cycles > SUPPLE / 2], SUPPLE)
-            if len(second.cycles) > 1 and not _are_same(first.cycles, second.cycles):
-                yield self._family(second)
+        fast = self._fitted(first.cycles[first.cycles > SUPPLE / 2], SUPPLE)
+        second = self._grown(fast, self._peaks(fast), SUPPLE)
+        if len(second.cycles) > 1 and not _are_same(first.cycles, second.cycles):
+            yield self._family(second)
 
-    def _grown(self, cycles: Floats, trend: int) -> Chord:
-        chord = self._fitted(cycles, trend)
+    def _grown(self, chord: Chord, peaks: set[float], trend: int) -> Chord:
         room = min(len(self.design.levels) // LEVELS_EACH - 1, MOST_TONES)
-        while len(chord.cycles) < room and (peaks := self._peaks(chord)):
+        while len(chord.cycles) < room and peaks:
             tried = (self._fitted(np.append(chord.cycles, own), trend) for own in peaks)
             more = max(tried, key=partial(self._gain, chord))
             if self._gain(chord, more) < self._price:
                 break
-            chord = more
+            chord, peaks = more, self._peaks(more)
         return chord
 
     def _peaks(self, chord: Chord) -> set[float]:
         """Under correlated noise, the innovations show fast cycles and the residuals slow ones."""
-        each = self.whitened(chord.miss) * self.root, chord.miss * self.root**2
+        each = [chord.miss * self.root**2]
+        each += [self.whitened(chord.miss) * self.root] if self.is_correlated else []
         peaks = (highest_peak(self.design, self.x, own, self.count) for own in each)
         return {peak.cycles for peak in peaks if peak and peak.stands_out}
 
