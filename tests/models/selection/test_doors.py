@@ -79,7 +79,9 @@ def test_pooling_in_cells_gives_the_fit_of_every_row():
     assert pooled.leading.typical[0] == pytest.approx(whole.leading.typical[0], rel=1e-3)
 
 
-@pytest.mark.parametrize(("n", "door"), [(50_001, "fit"), (140_000, "stream")])
+@pytest.mark.parametrize(
+    ("n", "door"), [(50_001, "fit"), pytest.param(140_000, "stream", marks=pytest.mark.long)]
+)
 def test_correlated_noise_widens_the_band_as_it_should(n, door):
     x, rho = np.linspace(0, 1, n), 0.95
     y = x + signal.lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng(0).normal(0, 0.1, n))

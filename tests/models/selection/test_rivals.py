@@ -53,7 +53,9 @@ def test_every_peak_of_a_chromatogram_is_found():
     assert found.curve_err.max() < 0.3
 
 
-@pytest.mark.parametrize(("n", "period"), [(200, None), (200, 1), (20_000, None)])
+@pytest.mark.parametrize(
+    ("n", "period"), [(200, None), (200, 1), pytest.param(20_000, None, marks=pytest.mark.long)]
+)
 def test_a_cycle_that_fades(n, period, tmp_path):
     x = np.linspace(0, 10, n)
     curve = np.exp(-x / 3) * np.cos(2 * np.pi * x)
@@ -91,6 +93,7 @@ def test_growth_over_decades_is_followed_in_proportion(seed):
     assert abs(np.log(found.predict(x).estimate / curve)).max() < 0.6
 
 
+@pytest.mark.long
 def test_a_stream_takes_the_log_scale_too():
     x, y, curve = growth(102_000, 0)
     streamed = bc.fit_stream([(x[j::3], y[j::3]) for j in range(3)], engine="fast")

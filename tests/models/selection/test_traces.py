@@ -57,7 +57,7 @@ def test_the_edges_and_the_area_of_a_pulse():
     assert area.err == pytest.approx(np.hypot(x[1] / 6**0.5, 0.5 / 200**0.5), rel=0.25)
 
 
-@pytest.mark.parametrize("n", [1500, 30_000])
+@pytest.mark.parametrize("n", [1500, pytest.param(30_000, marks=pytest.mark.long)])
 def test_pulses_among_many_rows_and_outliers(n):
     x = np.linspace(0, 10, n)
     curve = PIECES["a square wave"](x)
@@ -139,7 +139,13 @@ def test_equal_replicates_show_no_converter():
     assert fit(x, y).noise_sd < 1  # a step of 12 would make it 3.5
 
 
-@pytest.mark.parametrize(("n", "noise"), [(200, 0.04), (200, 0.001), (1500, 0.04)])
+@pytest.mark.parametrize(
+    ("n", "noise"),
+    [
+        (200, 0.04),
+        *(pytest.param(*own, marks=pytest.mark.long) for own in [(200, 0.001), (1500, 0.04)]),
+    ],
+)
 def test_the_corners_of_a_broken_line(n, noise):
     x, scores = np.linspace(0, 10, n), []
     curve = np.interp(x, np.arange(11.0), [0, 2, 0, 3, 1, 3.5, 0, 2, 0.5, 3, 0])

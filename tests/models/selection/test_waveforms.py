@@ -43,7 +43,7 @@ def test_a_waveform_is_found_written_and_saved(name, tmp_path):
     assert bc.load(tmp_path / "fit.nc").predict(x).equals(bands)
 
 
-@pytest.mark.parametrize("period", [None, PERIOD])
+@pytest.mark.parametrize("period", [None, pytest.param(PERIOD, marks=pytest.mark.long)])
 def test_a_square_wave_with_outliers_and_its_edges(period):
     x = np.linspace(0, 10, 700)
     y = rng(1).normal(curve := wave("square", x), 0.03)
@@ -85,7 +85,13 @@ def test_a_forecast_allows_for_the_doubt_about_the_period():
     assert np.mean((curve < bands.curve_lower - 0.5) | (curve > bands.curve_upper + 0.5)) < 0.02
 
 
-@pytest.mark.parametrize("steps", [[20, 61, 85, 140, 171, 230, 262], np.arange(34, 300, 37.3)])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [20, 61, 85, 140, 171, 230, 262],
+        pytest.param(np.arange(34, 300, 37.3), marks=pytest.mark.long),
+    ],
+)
 def test_a_staircase_is_monotone_already(steps):
     x = np.arange(300.0)
     y = rng(0).normal(curve := np.searchsorted(steps, x), 0.1)
