@@ -1,6 +1,6 @@
 """Questions whose answer is an x: which one gave a reading, and where the curve turns."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import batched, pairwise
@@ -238,9 +238,7 @@ def _slopes(draws: Posterior, u: Floats) -> Floats:
     return draws.linear(draws.slope_design(u)).loc
 
 
-def _turns(
-    draws: Posterior, nodes: Survey, windows: Sequence[Run]
-) -> Iterator[tuple[Floats, Floats]]:
+def _turns(draws: Posterior, nodes: Survey, windows: Sequence[Run]) -> list[Floats]:
     """For each window, x and f at the greatest turning point of every draw that has one there."""
     each = [_cells(draws, nodes.u[own.start : own.stop + 1], -own.sign) for own in windows]
     *cells, having = map(np.concatenate, zip(*each, strict=True))
@@ -250,8 +248,7 @@ def _turns(
 
     u = cross(slope, *cells, having)
     points = np.array([draws.basis.unscaled(u), draws.paired(u, having)])
-    for x, y in np.split(points, np.cumsum([len(own[-1]) for own in each])[:-1], axis=1):
-        yield x, y
+    return np.split(points, np.cumsum([len(own[-1]) for own in each])[:-1], axis=1)
 
 
 def _cells(draws: Posterior, u: Floats, flip: int) -> tuple[Floats, Floats, Floats, Floats, Ints]:
