@@ -1,5 +1,6 @@
 """The evidence for one kind of noise, with each of the curves that it could go with."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from bayescurve.models.engines.gaussian_fit import GaussianFit
 from bayescurve.models.engines.task import Task
 from bayescurve.models.linear.quadrature import FULL, Accuracy
 from bayescurve.models.model import Model
+from bayescurve.models.selection.family import Family
 from bayescurve.models.selection.search import Cell, best_of, total_score
 
 HOPELESS = 5.5  # nats: what trails the best by more is not worked out in full
@@ -78,12 +80,19 @@ class Account:
         }
         return [shifts.get(j, next(iter(shifts.values()))) for j in range(len(self.groups))]
 
-    @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self, floor: float) -> Iterator[Entry]:
+        """One for each cell. Of those that score under `floor`, one stands for its whole family."""
         if not self.groups:
-            return [Entry(self.given.model.curve, self.given.rough_score)]
-        pairs = zip(self.groups, self._shifts, strict=True)
-        return [Entry(own.curve, own.score + shift, own) for group, shift in pairs for own in group]
+            yield Entry(self.given.model.curve, self.given.rough_score)
+            return
+        for group, shift in zip(self.groups, self._shifts, strict=True):
+            faint: dict[Family, list[Cell]] = {}
+            for cell in group:
+                if cell.score + shift < floor:
+                    faint.setdefault(cell.family, []).append(cell)
+                else:
+                    yield Entry(cell.curve, cell.score + shift, cell)
+            yield from (Entry(own[0].curve, total_score(own) + shift) for own in faint.values())
 
     @cached_property
     def _totals(self) -> list[float]:

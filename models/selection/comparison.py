@@ -35,6 +35,7 @@ MOST_MODELS = 8  # unless more are needed for the quantiles of a place
 GRAIN = 0.08  # about the probability that each further model stands for
 NEGLIGIBLE = 0.02  # a kind of curve and noise with less probability takes no part in an average
 FAINT = 0.005  # a curve with less probability is not worth its variants
+DEPTH = 14.0  # nats behind the best, beyond which the curves of a family are not told apart
 GOLDEN = 0.618  # its multiples spread evenly between whole numbers
 STAYS_PLAIN = 0.05  # with this probability, the plain polynomial is the curve that is described
 CHECKED = 49  # points at which a curve is held against the average
@@ -134,7 +135,8 @@ def _candidates(accounts: list[Account]) -> Candidates:
 
     Each variant starts at another of the curves, so that it does not keep the same one for all.
     """
-    entries = [(account, entry) for account in accounts for entry in account.entries]
+    floor = max(account.score for account in accounts) - DEPTH
+    entries = [(account, entry) for account in accounts for entry in account.entries(floor)]
     shares, log_total = normalise(np.array([entry.score for _, entry in entries]))
     found: list[tuple[float, tuple[Account, Curve], float]] = []
     varied, below = 0.0, np.cumulative_sum(shares, include_initial=True)[:-1].tolist()
