@@ -103,12 +103,16 @@ class Folding:
         if folded > unfolded * np.exp(self._chance):
             return False
         columns = Seasonal(design.lower, design.upper, SMOOTH, None, period).columns(self.x)
-        w, squares = self._least_squares(columns)
-        ranks = np.argsort(np.argsort(phase(self.x, design.lower, period, np)))
-        bins = ranks * (count := min(len(ranks) // 4, MOST_BINS)) // len(ranks)
-        sums, weights = (np.bincount(bins, self.weight * own) for own in (self.y - columns @ w, 1))
-        chi2 = np.sum(sums**2 / (weights + 1e-300)) * (len(ranks) - len(w)) / (squares + 1e-300)
-        return bool(special.chdtrc(count - 2 * SMOOTH - 1, chi2) < SIGNIFICANT)
+        w, _ = self._least_squares(columns)
+        ranks = np.argsort(phase(self.x, design.lower, period, np))
+        miss, weight = (self.y - columns @ w)[ranks], self.weight[ranks] + 1e-300
+        bins = np.arange(len(ranks)) * (count := min(len(ranks), MOST_BINS)) // len(ranks)
+        squares = np.sum(np.bincount(bins, weight * miss) ** 2 / np.bincount(bins, weight))
+        # Second differences show the noise between the edges, which the misfit itself would hide.
+        bends = np.diff((self.y - w[1] * columns[:, 1])[ranks], 2)
+        variances = bends**2 / np.convolve(1 / weight, [1, 4, 1], "valid")
+        noise = np.median(variances) / special.chdtri(1, 0.5)
+        return bool(squares > noise * special.chdtri(count - 2 * SMOOTH - 1, SIGNIFICANT))
 
     def _least_squares(self, columns: Floats) -> tuple[Floats, float]:
         root = np.sqrt(self.weight)

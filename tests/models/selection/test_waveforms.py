@@ -106,3 +106,14 @@ def test_a_spike_in_one_row_of_every_cycle_is_foreseen():
     bands = found.predict([487, 490])
     assert (abs(bands.estimate - [8, 5]) < 4.5 * bands.curve_err).all()
     assert bands.curve_err[1] < 0.1
+
+
+@pytest.mark.parametrize(
+    ("name", "turns", "n"), [("square", 4.3, 38), ("square", 3.4, 30), ("sawtooth", 3.4, 120)]
+)
+def test_a_waveform_among_few_rows_is_flat_or_straight_between_them(name, turns, n):
+    x, fine = (np.linspace(0, turns * PERIOD, count) for count in (n, 1001))
+    found = bc.fit(x, rng(0).normal(wave(name, x), 0.03), engine="fast")
+    bands = found.predict(fine)
+    assert found.alternatives.curve[0] == "cycle in pieces"
+    assert np.mean(abs(bands.estimate - wave(name, fine)) < 4.5 * bands.curve_err) > 0.95
