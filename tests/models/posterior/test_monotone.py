@@ -114,7 +114,7 @@ def test_what_makes_no_sense_is_refused(x, way, message):
 def test_it_lowers_the_error_on_monotone_curves_and_seldom_cries_wolf():
     shapes = [SIGMOID, 1 - np.exp(-6 * X), 2.5 * np.maximum(X - 0.6, 0), 4 * (X - 0.5) ** 3]
     rng, gains, alarms = np.random.default_rng(1), [], 0
-    for truth in shapes * 60:
+    for truth in shapes * 120:
         y = truth + rng.normal(0, 0.15, 30)
         fits = [bc.fit(X, y, monotone=way, **QUICK) for way in (False, "increasing")]
         errors = [np.mean((own.predict(X)["estimate"] - truth) ** 2) for own in fits]
