@@ -46,7 +46,8 @@ class Fast(Engine):
         prepared, rng, count = task.prepared, self.rng(5), self.chains * self.draws
         z = rng.standard_normal((2 * count, prepared.size))
         weight = normalise(truncated(prepared.log_ratio(z)))[0]
-        return joint_draws.solution(self, prepared, z[rng.choice(len(z), count, p=weight)])
+        z = z[rng.choice(len(z), count, p=weight)]
+        return joint_draws.solution(self, prepared, z, prepared.terms(z))
 
     def weighted(
         self,

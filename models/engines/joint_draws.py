@@ -1,4 +1,4 @@
-"""From NUTS's draws of a `JointTarget` to a solution."""
+"""NUTS's draws of a `JointTarget`, and the solution that they make."""
 
 from dataclasses import replace
 from functools import partial
@@ -6,29 +6,60 @@ from functools import partial
 import numpy as np
 
 from bayescurve.models.arrays import Floats, Ints
-from bayescurve.models.densities import log_mean_exp, normalise, pick
+from bayescurve.models.densities import log_mean_exp, log_sum_exp, normalise, pick
 from bayescurve.models.engines import sampler
 from bayescurve.models.engines.approximation import Approximation
 from bayescurve.models.engines.collapse import mode
 from bayescurve.models.engines.engine import Engine
 from bayescurve.models.engines.joint import Prepared
+from bayescurve.models.linear.compress import thin
 from bayescurve.models.parameters import values_at
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.solution import Draws, Mode, Solution
 
+FEW = (4, 12)  # candidates that NUTS is given in turn, before all of them
+EFFICIENT = 0.9  # the effective share of its draws, below which it is given more
+
 
 def sample(engine: Engine, prepared: Prepared) -> Solution:
-    chains = sampler.sample(prepared.target, prepared.size, engine, heavy=True)
-    found = solution(engine, prepared, chains.z.reshape(-1, prepared.size))
+    for most in (*FEW, len(prepared.shares)):
+        chains, terms, efficiency = _sampled(engine, prepared, most)
+        if efficiency >= EFFICIENT:
+            break
+    found = solution(engine, prepared, chains.z.reshape(-1, prepared.size), terms)
     sampled = partial(replace, found.draws, stats=chains.stats, attempts=chains.attempts)
     return replace(found, make_draws=sampled)
 
 
-def solution(engine: Engine, prepared: Prepared, z: Floats) -> Solution:
-    """Turn each z into the draw of one candidate."""
+def _sampled(engine: Engine, prepared: Prepared, most: int) -> tuple[sampler.Chains, Floats, float]:
+    """Chains of z, and the `terms` at each, from NUTS on at most so many of the candidates.
+
+    Every candidate makes z nearly standard normal, so a few have almost the density of all, at a
+    fraction of the cost. Importance resampling along each chain makes up the difference, and the
+    last result is the effective share of the draws that it leaves.
+    """
+    kept = thin(prepared.shares, most, 0.0)[0]
+    own = np.flatnonzero(kept)
+    target, more = prepared.target.take(own), np.log(kept[own] / prepared.shares[own])
+    target = replace(target, log_prior=target.log_prior + more)
+    chains = sampler.sample(target, prepared.size, engine, heavy=True)
+    terms = prepared.terms(chains.z.reshape(-1, prepared.size))
+    log_weight = log_sum_exp(terms) - log_sum_exp(terms[:, own] + more)
+    efficiency = 1 / float(np.sum(normalise(log_weight)[0] ** 2) * len(terms))
+    rng, weights = engine.rng(8), normalise(log_weight.reshape(engine.chains, -1), axis=1)[0]
+    chosen = np.array([_evenly(rng, weight, len(weight)) for weight in weights])
+    at = np.arange(engine.chains)[:, None], chosen
+    # Resampling must not hide a divergence.
+    stats = {k: v if k == "diverging" else v[at] for k, v in chains.stats.items()}
+    terms = terms.reshape(*chosen.shape, -1)[at].reshape(terms.shape)
+    return replace(chains, z=chains.z[at], stats=stats), terms, efficiency
+
+
+def solution(engine: Engine, prepared: Prepared, z: Floats, terms: Floats) -> Solution:
+    """Turn each z, which has these `terms`, into the draw of one candidate."""
     fit, rng = prepared.approximation.fit, engine.rng(1)
     model, problem, likelihood = fit.model, fit.problem, fit.likelihood
-    shares = normalise(prepared.terms(z), axis=1)[0]
+    shares = normalise(terms, axis=1)[0]
     index = pick(rng, shares)
     points, alpha = _draws(prepared, z, index)
     variables = engine.variables(points, problem, prepared.chosen[index], alpha)
@@ -77,9 +108,14 @@ def _draws(prepared: Prepared, z: Floats, index: Ints) -> tuple[Components, Floa
 
 def _resampled(rng: np.random.Generator, shares: Floats, count: int) -> tuple[Ints, Ints]:
     """The draw and candidate of `count` picks from (draws, C) shares, evenly along the chains."""
-    below = np.cumsum(shares.sum(axis=1))
-    draw = np.searchsorted(below, (np.arange(count) + rng.random()) / count * below[-1])
+    draw = _evenly(rng, shares.sum(axis=1), count)
     return draw, pick(rng, shares[draw] / shares[draw].sum(axis=1, keepdims=True))
+
+
+def _evenly(rng: np.random.Generator, weight: Floats, count: int) -> Ints:
+    """Rising indices in proportion to their weights, by systematic resampling."""
+    below = np.cumsum(weight)
+    return np.searchsorted(below, (np.arange(count) + rng.random()) / count * below[-1])
 
 
 def _mode(approximation: Approximation, order: int, points: Components) -> Mode:
