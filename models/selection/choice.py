@@ -95,11 +95,15 @@ def _all_noises(
     is_met = not _shows_noise(parent.best, np.max)
     while True:
         taken = {Part.kinds[name].slot for name in parent.names} | (set() if sizes else {"size"})
+        first = len(accounts)
         for name in ["robust"] if is_met else NOISES:
             is_possible = not any({name, other} in NEVER_TOGETHER for other in parent.names)
             if is_possible and Part.kinds[name].slot not in taken and suits(name, model, rows):
                 bar = _likeliest(accounts).score
-                accounts.append(_account(model, rows, freedom, (*parent.names, name), parent, bar))
+                accounts.append(_opened(model, rows, freedom, (*parent.names, name), parent, bar))
+        # The likeliest is searched first, which leaves most of the others with no hope.
+        for j in sorted(range(first, len(accounts)), key=lambda j: -accounts[j].score):
+            accounts[j] = _pursued(accounts[j], freedom, _likeliest(accounts).score)
         if _likeliest(accounts) is parent or not _shows_noise(_likeliest(accounts).best, np.median):
             return accounts
         parent = _likeliest(accounts)
@@ -126,7 +130,12 @@ def suits(name: str, model: Model, rows: Rows) -> bool:
     return True
 
 
-def _account(
+def _account(model: Model, rows: Rows, freedom: Freedom, names: tuple[str, ...]) -> Account:
+    """Of a noise that has no rival."""
+    return _pursued(_opened(model, rows, freedom, names), freedom)
+
+
+def _opened(
     model: Model,
     rows: Rows,
     freedom: Freedom,
@@ -134,48 +143,58 @@ def _account(
     parent: Account | None = None,
     bar: float = -np.inf,
 ) -> Account:
-    """`parent` has all of these departures but the last, and `bar` is the score to beat."""
+    """With the curves of its `parent` where those will do, and otherwise after one search.
+
+    The parent has all of these departures but the last, and `bar` is the score to beat.
+    """
     log_odds = float(np.log([NOISES[name] for name in names]).sum())
     noisy = with_noise(model, rows, *names)
     noisy = with_usual_orders(noisy, rows) if names else noisy
     start = parent.best.fit if parent else None
     margin = HOPELESS if freedom.curve else HOPELESS / 2  # of a given curve, only the best is used
     given = Task(noisy, rows, log_odds, start=start, bar=bar - margin - log_odds)
+    account = Account(names, given, bar=bar)
     if not freedom.curve:
-        return Account(names, given)
-
-    def searched(fit: GaussianFit, start: GaussianFit | None) -> Account:
-        groups = Search(fit, rows, noisy.curve).run(freedom)
-        return Account(names, given, tuple(groups), start, fit, bar=bar)
-
+        return account
     tails, resistant = noisy.noise.tails, None
     if tails.heavy and not (parent and parent.given.model.noise.tails.heavy):
         leverage = start.leverage if start else 0.0
         resistant = without_outliers(given.first_fit.continuing(start), rows, leverage)
     if resistant is not None or parent is None:
-        account = searched(resistant or given.first_fit, resistant)
-    else:
-        # Where the new noise can stand in for detail of the curve, a stiffer one may now win.
-        is_detailed = isinstance(parent.best.model.curve, Features)
-        account = Account(
-            names,
-            given,
-            parent.groups,
-            start=start,
-            weighting=parent.weighting,
-            stiffer=is_detailed or Part.kinds[names[-1]].slot == "correlation",
-            reach=0.0,
-            bar=bar,
-        )
+        return _searched(account, freedom, resistant or given.first_fit, resistant)
+    # Where the new noise can stand in for detail of the curve, a stiffer one may now win.
+    is_detailed = isinstance(parent.best.model.curve, Features)
+    return replace(
+        account,
+        groups=parent.groups,
+        start=start,
+        weighting=parent.weighting,
+        stiffer=is_detailed or Part.kinds[names[-1]].slot == "correlation",
+        reach=0.0,
+    )
+
+
+def _pursued(account: Account, freedom: Freedom, bar: float = -np.inf) -> Account:
+    """With searches under its own row weights, as long as those may take it past `bar`."""
+    if not freedom.curve:
+        return account
     # A row that the curve follows closely hides its noise, until a stiffer curve is tried.
-    hope = HOPE + (start.leverage @ start.leverage if start else 0.0)
-    for _ in range(MOST_SEARCHES if noisy.parameters() else 0):
-        if account.score < bar - hope or _weighs_alike(account.best.fit, account.weighting):
+    hope = HOPE + (start.leverage @ start.leverage if (start := account.given.start) else 0.0)
+    for _ in range(MOST_SEARCHES if account.given.model.parameters() else 0):
+        if account.score < bar - hope or _weighs_alike(fit := account.best.fit, account.weighting):
             break
-        before, account = account, searched(account.best.fit, account.best.fit)
+        before, account = account, _searched(account, freedom, fit, fit)
         if account.score < before.score + GAIN:
             return account if account.score > before.score - GAIN else before
     return account
+
+
+def _searched(
+    account: Account, freedom: Freedom, weighting: GaussianFit, start: GaussianFit | None
+) -> Account:
+    given = account.given
+    groups = Search(weighting, given.rows, given.model.curve).run(freedom)
+    return Account(account.names, given, tuple(groups), start, weighting, bar=account.bar)
 
 
 def _weighs_alike(one: GaussianFit, other: GaussianFit | None) -> bool:
