@@ -218,13 +218,15 @@ class Components(Posterior):
 
     def _with_noise(self, curve: Mixture, sd: Floats) -> Mixture:
         """Each component is split into the parts of its noise, whose scale is (…, n, S)."""
-        parts, sd = self._of_mean, sd[..., None]
-        weight, scale = self.weight[..., None] * parts.weight, sd * parts.scale
+        # The parts go before the components, as NumPy is slow along a short last axis.
+        share, shift, size, dof = (np.atleast_2d(own).T for own in self._of_mean)
+        sd = sd[..., None, :]
+        weight, scale = self.weight[..., None, :] * share, sd * size
         if curve.scale is not None:
-            scale = np.sqrt(curve.scale[..., None] ** 2 + scale**2)
-        loc, scale = np.broadcast_arrays(curve.loc[..., None] + sd * parts.loc, scale)
+            scale = np.sqrt(curve.scale[..., None, :] ** 2 + scale**2)
+        loc, scale = np.broadcast_arrays(curve.loc[..., None, :] + sd * shift, scale)
         weight, loc, scale = (own.reshape(*own.shape[:-2], -1) for own in (weight, loc, scale))
-        return Mixture(weight, loc, scale, self.dof if parts.dof is None else parts.dof.ravel())
+        return Mixture(weight, loc, scale, self.dof if self._of_mean.dof is None else dof.ravel())
 
     def with_known_noise(self) -> Self:
         """The same curve, with readings whose noise is exactly their stated sigma.
