@@ -7,7 +7,6 @@ import numpy as np
 
 from bayescurve.models.arrays import Floats
 from bayescurve.models.curves.law import Law
-from bayescurve.models.densities import normalise, truncated
 from bayescurve.models.engines import exact
 from bayescurve.models.engines.collapse import Collapsed, is_collapsible
 from bayescurve.models.engines.engine import Engine
@@ -35,19 +34,11 @@ class Fast(Engine):
         if is_collapsible(task.model):
             return self.alike(exact.Exact).solve(task)
         if _needs_draws(task.model):
-            return self._resampled(task)
+            from bayescurve.models.engines import joint_draws
+
+            return joint_draws.resample(self, task.prepared)
         fit = task.fit
         return self.weighted(task, fit.collapsed, fit.integral[0], task.approximation, fit.columns)
-
-    def _resampled(self, task: Task) -> Solution:
-        """Importance resampling, in the coordinates that NUTS would use."""
-        from bayescurve.models.engines import joint_draws
-
-        prepared, rng, count = task.prepared, self.rng(5), self.chains * self.draws
-        z = rng.standard_normal((2 * count, prepared.size))
-        weight = normalise(truncated(prepared.log_ratio(z)))[0]
-        z = z[rng.choice(len(z), count, p=weight)]
-        return joint_draws.solution(self, prepared, z, prepared.terms(z))
 
     def weighted(
         self,

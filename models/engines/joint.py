@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import lgamma
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from bayescurve.models.engines.approximation import (
     without_worst,
 )
 from bayescurve.models.engines.gaussian_fit import GaussianFit
-from bayescurve.models.engines.joint_target import Coordinates, JointTarget, Point
+from bayescurve.models.engines.joint_target import Coordinates, JointTarget
 from bayescurve.models.engines.likelihood import Likelihood
 from bayescurve.models.linear.compress import thin
 from bayescurve.models.model import Model
@@ -30,6 +30,17 @@ from bayescurve.models.threads import serial_blas
 MOST_CANDIDATES, LEAST_CANDIDATES = 32, 6
 WORK = 20_000  # candidates × rows in one evaluation, within those limits
 TEMPER = 0.6  # the approximation is too sure of its favourites, so others are kept more readily
+
+
+class Evaluated(NamedTuple):
+    """(n, size) values of z; under each candidate, their (n, C) log densities and ln variances."""
+
+    z: Floats
+    terms: Floats
+    log_variances: Floats
+
+    def take(self, chosen: Any) -> "Evaluated":
+        return Evaluated(*(own[chosen] for own in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,24 +74,22 @@ class Prepared:
         return len(self.target.coordinates.idle)
 
     @cached_property
-    def terms(self) -> Callable[[Floats], Floats]:
-        """From (n, size) values to their (n, C) log densities under each candidate."""
-        return self._recorded(self.target.terms)
-
-    @cached_property
-    def log_variances(self) -> Callable[[Floats], Floats]:
-        """The same for the log of the noise's common variance."""
-        return self._recorded(self.target.log_variance)
-
-    def _recorded(self, function: Callable[[Point, Any], Any]) -> Callable[[Floats], Floats]:
+    def _program(self) -> Callable[[Floats], Floats]:
         from bayescurve.models.engines.tape.program import record
 
-        place = self.target.coordinates.place
-        return record(lambda z, xp: function(place(z, xp), xp), self.size)
+        def both(z: Any, xp: Any) -> Any:
+            return xp.concatenate(
+                self.target.with_variance(self.target.coordinates.place(z, xp), xp)
+            )
 
-    def log_ratio(self, z: Floats) -> Floats:
+        return record(both, self.size)
+
+    def at(self, z: Floats) -> Evaluated:
+        return Evaluated(z, *np.split(self._program(z), 2, axis=1))
+
+    def log_ratio(self, found: Evaluated) -> Floats:
         """(n,) ln p(y, z) − ln N(z), with y in the user's units."""
-        return self._over_normal(log_sum_exp(self.terms(z)), z)
+        return self._over_normal(log_sum_exp(found.terms), found.z)
 
     def _over_normal(self, log_density: Floats, z: Floats) -> Floats:
         return np.asarray(log_density + _to_user(self.rows) - log_normal(z**2).sum(axis=1))
@@ -89,7 +98,8 @@ class Prepared:
         """`log_ratio` of standard normal draws."""
         # Few rows leave the posterior far from Gaussian, and make more draws cheap.
         count = int(np.clip(WORK // self.rows.n, min(200, most), most))
-        return self.log_ratio(np.random.default_rng(0).standard_normal((count, self.size)))
+        z = np.random.default_rng(0).standard_normal((count, self.size))
+        return self.log_ratio(self.at(z))
 
     @cached_property
     def rough_evidence(self) -> float:
@@ -172,7 +182,7 @@ def joint_target(approximation: Approximation, most: int) -> tuple[JointTarget, 
     offset = problem.units.scale * spectrum.offset[:, :size]
     target = JointTarget(fit.likelihood, offset, directions, log_prior, shape, rate, place)
     share = kept[own] * mass[own] / odds[own]
-    return target, chosen, share / share.sum()
+    return target.trimmed(), chosen, share / share.sum()
 
 
 def coordinates(

@@ -1,80 +1,102 @@
-"""NUTS's draws of a `JointTarget`, and the solution that they make."""
+"""Draws of a `JointTarget`, by NUTS or by importance resampling, and their solution."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from bayescurve.models.arrays import Floats, Ints
-from bayescurve.models.densities import log_mean_exp, log_sum_exp, normalise, pick
+from bayescurve.models.densities import log_mean_exp, log_sum_exp, normalise, pick, truncated
 from bayescurve.models.engines import sampler
 from bayescurve.models.engines.approximation import Approximation
 from bayescurve.models.engines.collapse import mode
 from bayescurve.models.engines.engine import Engine
-from bayescurve.models.engines.joint import Prepared
+from bayescurve.models.engines.joint import Evaluated, Prepared
+from bayescurve.models.engines.joint_target import JointTarget
+from bayescurve.models.engines.means import OverTrueX
+from bayescurve.models.engines.variational import nearest_gaussian
 from bayescurve.models.linear.compress import thin
 from bayescurve.models.parameters import values_at
 from bayescurve.models.posterior.components import Components
 from bayescurve.models.posterior.solution import Draws, Mode, Solution
+from bayescurve.models.sample import MOST_ROWS
 
-FEW = (4, 12)  # candidates that NUTS is given in turn, before all of them
-EFFICIENT = 0.9  # the effective share of its draws, below which it is given more
+FEW, FEW_ROWS = 4, 2000  # the first run has at most so many candidates, and candidates × rows
+EFFICIENT = 0.9  # the effective share of the draws, below which a surrogate is not good enough
 
 
 def sample(engine: Engine, prepared: Prepared) -> Solution:
-    for most in (*FEW, len(prepared.shares)):
-        chains, terms, efficiency = _sampled(engine, prepared, most)
-        if efficiency >= EFFICIENT:
-            break
-    found = solution(engine, prepared, chains.z.reshape(-1, prepared.size), terms)
-    sampled = partial(replace, found.draws, stats=chains.stats, attempts=chains.attempts)
-    return replace(found, make_draws=sampled)
-
-
-def _sampled(engine: Engine, prepared: Prepared, most: int) -> tuple[sampler.Chains, Floats, float]:
-    """Chains of z, and the `terms` at each, from NUTS on at most so many of the candidates.
+    """NUTS samples a surrogate, and importance resampling along each chain corrects for that.
 
     Every candidate makes z nearly standard normal, so a few have almost the density of all, at a
-    fraction of the cost. Importance resampling along each chain makes up the difference, and the
-    last result is the effective share of the draws that it leaves.
+    fraction of the cost.
     """
+    for target in _surrogates(prepared):
+        chains = sampler.sample(target, prepared.size, engine, heavy=True)
+        found = prepared.at(chains.z.reshape(-1, prepared.size))
+        log_weight = log_sum_exp(found.terms).reshape(engine.chains, -1) - chains.stats["logp"]
+        if np.sum(normalise(log_weight)[0] ** 2) * log_weight.size < 1 / EFFICIENT:
+            break
+    rng, weights = engine.rng(8), normalise(log_weight, axis=1)[0]
+    chosen = np.array([_evenly(rng, weight, engine.draws) for weight in weights])
+    chosen += engine.draws * np.arange(engine.chains)[:, None]
+    stats = {name: values.take(chosen) for name, values in chains.stats.items()}
+    stats["diverging"] = chains.stats["diverging"]  # resampling must not hide one
+    drawn = solution(engine, prepared, found.take(chosen.ravel()))
+    sampled = partial(replace, drawn.draws, stats=stats, attempts=chains.attempts)
+    return replace(drawn, make_draws=sampled)
+
+
+def _surrogates(prepared: Prepared) -> Iterator[JointTarget]:
+    """Ever closer to the target, which comes last."""
+    few = min(max(FEW_ROWS // prepared.rows.n, 1), FEW)
+    first = _thinned(prepared, few)
+    if isinstance(mean := first.likelihood.mean, OverTrueX) and mean.errors.population:
+        # With the true x held in place, their powers are constants.
+        held = replace(mean, held=prepared.approximation.fit.values)
+        yield replace(first, likelihood=replace(first.likelihood, mean=held))
+    yield from (_thinned(prepared, most) for most in (few, 3 * few) if most < len(prepared.shares))
+    yield prepared.target
+
+
+def _thinned(prepared: Prepared, most: int) -> JointTarget:
     kept = thin(prepared.shares, most, 0.0)[0]
-    own = np.flatnonzero(kept)
-    target, more = prepared.target.take(own), np.log(kept[own] / prepared.shares[own])
-    target = replace(target, log_prior=target.log_prior + more)
-    chains = sampler.sample(target, prepared.size, engine, heavy=True)
-    terms = prepared.terms(chains.z.reshape(-1, prepared.size))
-    log_weight = log_sum_exp(terms) - log_sum_exp(terms[:, own] + more)
-    efficiency = 1 / float(np.sum(normalise(log_weight)[0] ** 2) * len(terms))
-    rng, weights = engine.rng(8), normalise(log_weight.reshape(engine.chains, -1), axis=1)[0]
-    chosen = np.array([_evenly(rng, weight, len(weight)) for weight in weights])
-    at = np.arange(engine.chains)[:, None], chosen
-    # Resampling must not hide a divergence.
-    stats = {k: v if k == "diverging" else v[at] for k, v in chains.stats.items()}
-    terms = terms.reshape(*chosen.shape, -1)[at].reshape(terms.shape)
-    return replace(chains, z=chains.z[at], stats=stats), terms, efficiency
+    some = prepared.target.take(own := np.flatnonzero(kept)).trimmed()
+    return replace(some, log_prior=some.log_prior + np.log(kept[own] / prepared.shares[own]))
 
 
-def solution(engine: Engine, prepared: Prepared, z: Floats, terms: Floats) -> Solution:
-    """Turn each z, which has these `terms`, into the draw of one candidate."""
+def resample(engine: Engine, prepared: Prepared) -> Solution:
+    """With no MCMC: importance resampling from the Gaussian that is nearest to the target."""
+    rng, count = engine.rng(5), engine.chains * engine.draws
+    centre, root = nearest_gaussian(prepared.target.log_density, prepared.size, rng)
+    # On many rows the weights are nearly equal, so spare proposals would only take time.
+    normal = rng.standard_normal((count * (1 if prepared.rows.n > MOST_ROWS else 2), len(root)))
+    found = prepared.at(centre + normal @ root.T)
+    weight = normalise(truncated(log_sum_exp(found.terms) + np.vecdot(normal, normal) / 2))[0]
+    return solution(engine, prepared, found.take(rng.permutation(_evenly(rng, weight, count))))
+
+
+def solution(engine: Engine, prepared: Prepared, found: Evaluated) -> Solution:
+    """Turn each z into the draw of one candidate."""
     fit, rng = prepared.approximation.fit, engine.rng(1)
     model, problem, likelihood = fit.model, fit.problem, fit.likelihood
-    shares = normalise(terms, axis=1)[0]
+    shares = normalise(found.terms, axis=1)[0]
     index = pick(rng, shares)
-    points, alpha = _draws(prepared, z, index)
+    points, alpha = _draws(prepared, found, index)
     variables = engine.variables(points, problem, prepared.chosen[index], alpha)
     orders = problem.spectrum.order[prepared.chosen]
     order_probs = np.bincount(orders, shares.mean(axis=0), model.curve.order + 1)
     order = int(order_probs.argmax())
     leading = points.mean[:, : model.curve.count(order)].copy()
     if (others := points.order != order).any():
-        again = _resampled(rng, shares * (orders == order), others.sum())
-        leading[others] = _draws(prepared, z[again[0]], again[1])[0].mean[:, : leading.shape[1]]
+        draw, again = _resampled(rng, shares * (orders == order), others.sum())
+        leading[others] = _draws(prepared, found.take(draw), again)[0].mean[:, : leading.shape[1]]
     draws = Draws(points, engine.chains, variables, leading=leading)
     log_evidence = None
     if model.prior.penalises and model.noise.x_errors is None:
         # The geometric bridge between N(z) and p(z) (Meng and Wong, 1996).
-        back = prepared.log_ratio(z[:: max(1, len(z) // 200)])
+        back = prepared.log_ratio(found)
         log_evidence = log_mean_exp(prepared.trials() / 2) - log_mean_exp(-back / 2)
     return Solution(
         posterior=points,
@@ -88,13 +110,13 @@ def solution(engine: Engine, prepared: Prepared, z: Floats, terms: Floats) -> So
     )
 
 
-def _draws(prepared: Prepared, z: Floats, index: Ints) -> tuple[Components, Floats]:
+def _draws(prepared: Prepared, found: Evaluated, index: Ints) -> tuple[Components, Floats]:
     """What each z means to the candidate that `index` gives it, and its α."""
     fit, coordinates = prepared.approximation.fit, prepared.target.coordinates
-    model, problem = fit.model, fit.problem
+    model, problem, z = fit.model, fit.problem, found.z
     point = coordinates.take(index[:, None]).place(z)
     along, log_alpha, theta = point.u[:, 0], point.log_alpha[:, 0], point.theta
-    log_variance = prepared.log_variances(z)[np.arange(len(z)), index]
+    log_variance = found.log_variances[np.arange(len(z)), index]
     picked, spectrum = prepared.chosen[index], problem.spectrum
     u = np.zeros((len(z), spectrum.s.shape[1]))
     u[:, spectrum.directions[prepared.chosen].any(axis=(0, 1))] = along
@@ -115,7 +137,7 @@ def _resampled(rng: np.random.Generator, shares: Floats, count: int) -> tuple[In
 def _evenly(rng: np.random.Generator, weight: Floats, count: int) -> Ints:
     """Rising indices in proportion to their weights, by systematic resampling."""
     below = np.cumsum(weight)
-    return np.searchsorted(below, (np.arange(count) + rng.random()) / count * below[-1])
+    return np.asarray(np.searchsorted(below, (np.arange(count) + rng.random()) / count * below[-1]))
 
 
 def _mode(approximation: Approximation, order: int, points: Components) -> Mode:

@@ -17,6 +17,7 @@ import numpy as np
 from bayescurve.models.densities import LOG_TAU, log_normal, log_sum_exp
 from bayescurve.models.engines.coordinates import skewed
 from bayescurve.models.engines.likelihood import Likelihood
+from bayescurve.models.engines.means import OverTrueX
 
 
 class Point(NamedTuple):
@@ -112,22 +113,30 @@ class JointTarget:
         own = {name: getattr(self, name)[chosen] for name in ("offset", "directions", "log_prior")}
         return replace(self, coordinates=self.coordinates.take(chosen), **own)
 
+    def trimmed(self) -> "JointTarget":
+        """Without the powers of the true x that no candidate uses, which are costly."""
+        if not isinstance(mean := self.likelihood.mean, OverTrueX):
+            return self
+        used = np.flatnonzero(self.directions.any(axis=(0, 2)) | self.offset.any(axis=0))
+        mean = replace(mean, to_powers=mean.to_powers[:, : used.max(initial=1) + 1])
+        return replace(self, likelihood=replace(self.likelihood, mean=mean))
+
     def weights(self, u: Any) -> Any:
         return self.offset + np.matvec(self.directions, u)
 
     def terms(self, point: Point, xp: Any = np) -> Any:
         """(…, C) the log density of z under each candidate."""
+        return self.with_variance(point, xp)[0]
+
+    def with_variance(self, point: Point, xp: Any = np) -> tuple[Any, Any]:
+        """The `terms`, and the log variance of each candidate's noise."""
         log_alpha, alpha = point.log_alpha, xp.exp(point.log_alpha)
         of_alpha = self.alpha_shape * log_alpha - self.alpha_rate * alpha
         each = log_alpha[..., None] - LOG_TAU - alpha[..., None] * point.u**2
         of_u = (self.coordinates.penalised * each).sum(axis=-1) / 2
-        of_y = self.likelihood.log_density(self.weights(point.u), point.level, point.theta, xp)
-        return self.log_prior + of_alpha + of_u + of_y + point.log_jacobian
-
-    def log_variance(self, point: Point, xp: Any = np) -> Any:
-        """(…, C) of the noise."""
-        values = self.likelihood.values(point.theta, xp)
-        return self.likelihood.scatter(self.weights(point.u), point.level, values, xp).log_variance
+        w = self.weights(point.u)
+        of_y, log_variance = self.likelihood.with_variance(w, point.level, point.theta, xp)
+        return self.log_prior + of_alpha + of_u + of_y + point.log_jacobian, log_variance
 
     def log_density(self, z: Any, xp: Any) -> Any:
         return log_sum_exp(self.terms(self.coordinates.place(z, xp), xp), xp)

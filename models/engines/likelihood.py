@@ -121,7 +121,7 @@ class Likelihood:
         excess = (level - xp.log(rest)) / knee
         soft = special_functions(xp).softplus(excess)
         # Where the noise is known this is not used, and must only stay finite.
-        log_e = xp.log(rest) + xp.log(xp.expm1(knee * soft + 1 - self.learned) + 1e-300)
+        log_e = xp.log(rest) + xp.log(xp.expm1(knee * soft + (1 - self.learned)) + 1e-300)
         log_slope = xp.log(rest) + knee * soft + excess - soft
         log_prior = log_slope - log_e / 2 - xp.log1p(xp.exp(log_e - self.log_unit))
         return level + self.learned * (log_e - level), log_prior
@@ -131,6 +131,12 @@ class Likelihood:
 
         With `doubt` (P, N), a root of the curve's own covariance, squares are the expected ones.
         """
+        return self.with_variance(w, level, z, xp, doubt)[0]
+
+    def with_variance(
+        self, w: Any, level: Any, z: Any, xp: Any = np, doubt: Any = None
+    ) -> tuple[Any, Any]:
+        """`log_density`, and the log of the noise's common variance that it comes by."""
         values = self.values(z, xp)
         scatter = self.scatter(w, level, values, xp)
         if self.correlation is None:
@@ -147,7 +153,7 @@ class Likelihood:
         total = of_y + self.learned * (scatter.log_prior - rounding)
         if isinstance(self.mean, OverTrueX):
             total = total + self.mean.errors.log_density(self.mean.v, self.mean.sd, values, xp)
-        return total + log_normal(z**2).sum(axis=-1)[..., None]
+        return total + log_normal(z**2).sum(axis=-1)[..., None], scatter.log_variance
 
     def nearest_gaussian(
         self, w: Floats, level: float, z: Floats, doubt: Floats

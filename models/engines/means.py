@@ -4,7 +4,7 @@
 (…, C, N) mean, and the variance that errors in x add to it or None.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -63,6 +63,8 @@ class OverTrueX:
     to_powers : (K, K′)
         From weights to the coefficients of u⁰ … u^(K′−1); K′ is at least 2.
     nodes, weight : (Q,)
+    held
+        Values of the population's parameters, which then place the true x in place of the drawn.
     """
 
     errors: XErrors
@@ -71,9 +73,11 @@ class OverTrueX:
     to_powers: Any
     nodes: Any
     weight: Any
+    held: Values | None = field(default=None, kw_only=True)
 
     def moments(self, w: Any, values: Values, xp: Any = np) -> tuple[Any, Any]:
         errors, coefficients = self.errors, w @ self.to_powers
+        values = values if self.held is None else self.held
         mean, sd = errors.true_x(self.v[None], self.sd[None], values, xp)
         u = (mean - errors.centre + self.nodes[:, None] * sd) / errors.half_width
         powers = [u.reshape((*u.shape[:-2], 1, -1))]
