@@ -14,12 +14,11 @@ from scipy import special
 
 from bayescurve.analysis.answers.survey import Run, Survey, clear_runs, cross, runs
 from bayescurve.models.arrays import Flags, Floats, Ints
-from bayescurve.models.posterior.mixture import FINE, summary_probs
+from bayescurve.models.posterior.mixture import summary_probs
 from bayescurve.models.posterior.posterior import Posterior
 from bayescurve.models.threads import spread
 
 SCORES = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0)  # normal scores of the tabulated quantiles
-ERROR_OF_DRAWS = 1e-4  # of the tabulated tails, where Monte Carlo leaves a hundred times as much
 LEAST_PROBABILITY = 0.01  # of a solution that is listed although its interval misses the range
 
 
@@ -236,7 +235,6 @@ def _tabulate(
     probs = special.ndtr(scores[np.argsort(np.abs(scores), kind="stable")])
     band = np.empty((len(x), 2))
     table = np.empty((1 if sigmas is None else len(sigmas), len(x), len(probs)))
-    error = ERROR_OF_DRAWS if posterior.is_draws else FINE
 
     def fill(part: slice) -> None:
         curve = posterior.curve(x[part])
@@ -245,8 +243,7 @@ def _tabulate(
             table[0, part] = curve.quantiles(probs)
             return
         for level, sigma in enumerate(sigmas):
-            reading = posterior.reading(curve, x[part], sigma[part])
-            table[level, part] = reading.quantiles(probs, error)
+            table[level, part] = posterior.reading(curve, x[part], sigma[part]).quantiles(probs)
 
     spread(fill, list(posterior.blocks(len(x))))
     return band.T, np.sort(table, axis=2).transpose(0, 2, 1)

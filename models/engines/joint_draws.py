@@ -41,8 +41,8 @@ def sample(engine: Engine, prepared: Prepared) -> Solution:
     rng, weights = engine.rng(8), normalise(log_weight, axis=1)[0]
     chosen = np.array([_evenly(rng, weight, engine.draws) for weight in weights])
     chosen += engine.draws * np.arange(engine.chains)[:, None]
-    stats = {name: values.take(chosen) for name, values in chains.stats.items()}
-    stats["diverging"] = chains.stats["diverging"]  # resampling must not hide one
+    # Resampling must not hide a divergence.
+    stats = {k: own if k == "diverging" else own.take(chosen) for k, own in chains.stats.items()}
     drawn = solution(engine, prepared, found.take(chosen.ravel()))
     sampled = partial(replace, drawn.draws, stats=stats, attempts=chains.attempts)
     return replace(drawn, make_draws=sampled)

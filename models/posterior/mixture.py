@@ -9,7 +9,6 @@ from bayescurve.models.arrays import Floats
 from bayescurve.models.transforms import TRANSFORMS, Transform
 
 ONE_SIGMA = float(special.ndtr(1.0))
-FINE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +38,8 @@ class Mixture:
         z = np.divide(gap, self.scale, out=np.where(below, np.inf, -np.inf), where=self.scale > 0)
         return np.asarray((special.stdtr(self.dof, z) * self.weight).sum(axis=1))
 
-    def quantiles(self, probs: Floats, error: float = FINE) -> Floats:
-        """(…, n, Q), to about that relative `error` in each tail's probability, or its distance.
-
-        The search is quickest with the median first and the tails last.
-        """
+    def quantiles(self, probs: Floats) -> Floats:
+        """(…, n, Q). The search is quickest with the median first and the tails last."""
         if self.scale is None:
             return of_draws(self.loc, probs)
         if self.loc.shape[-1] == 1:
@@ -51,7 +47,7 @@ class Mixture:
         # Numba takes a third of a second to load, which a single component never needs.
         from bayescurve.models.posterior.quantiles import search
 
-        return search(self.weight, self.loc, self.scale, self.dof, probs, error)
+        return search(self.weight, self.loc, self.scale, self.dof, probs)
 
     def summary(self, prob: float, transform: Transform = TRANSFORMS[None]) -> Floats:
         """(…, n, 4): the median, half the width of the ±1σ quantiles, and the central interval.

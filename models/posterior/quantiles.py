@@ -30,16 +30,16 @@ def _table(dof: float) -> Floats:
 
 
 def search(
-    weight: Floats, loc: Floats, scale: Floats, dof: float | Floats, probs: Floats, error: float
+    weight: Floats, loc: Floats, scale: Floats, dof: float | Floats, probs: Floats
 ) -> Floats:
-    """(…, n, Q) quantiles; the arguments are those of `Mixture` and its `quantiles`."""
+    """(…, n, Q) quantiles; the arguments are those of `Mixture`."""
     kinds, kind = np.unique(np.broadcast_to(dof, size := loc.shape[-1]), return_inverse=True)
     tables = np.array([_table(float(value)) for value in kinds])
     # The quantiles of a standard t: the least and the greatest of any kind, and the first one's.
     standard = special.stdtrit(kinds[[0, -1, kind[0]], None], probs)
     standard[:2] = np.sort(standard[:2], axis=0)
     arrays = (np.array(a, float, order="C").reshape(-1, size) for a in (weight, loc, scale))
-    found: Floats = _search(*arrays, np.array(probs, float), standard, tables, kind, error)
+    found: Floats = _search(*arrays, np.array(probs, float), standard, tables, kind)
     return found.reshape(*loc.shape[:-1], len(probs))
 
 
@@ -53,9 +53,8 @@ def _search(
     standard: Floats,
     tables: Floats,
     kind: Ints,
-    error: float,
 ) -> Floats:
-    count, near = len(loc), np.cbrt(error)  # a step cubes the relative miss
+    count = len(loc)
     found = np.empty((count, len(probs)))
     # Where each quantile lay for the quantity before, in widths from the centre: a close start.
     before = np.empty(len(probs))
@@ -82,7 +81,7 @@ def _search(
             q = min(max(centre + width * (reach if is_first else before[j]), lower), upper)
             last_miss = np.inf
             for _ in range(300):
-                if upper - lower <= 4e-16 * abs(q) + error * min(abs(q), abs(q - centre)) + 1e-270:
+                if upper - lower <= 4e-16 * abs(q) + 1e-9 * min(abs(q), abs(q - centre)) + 1e-270:
                     break
                 cdf = pdf = bend = 0.0
                 for s in range(size):
@@ -111,7 +110,8 @@ def _search(
                 step = q - newton / (1 + halley) if abs(halley) < 0.5 else q - newton
                 if lower <= step <= upper and abs(miss) < 0.7 * last_miss:
                     q, last_miss = step, abs(miss)
-                    if abs(miss) < near * min(probs[j], 1 - probs[j]) and abs(halley) < near:
+                    # The step cubes this relative miss.
+                    if abs(miss) < 1e-3 * min(probs[j], 1 - probs[j]) and abs(halley) < 1e-3:
                         break
                 else:
                     # Halve the bracket in magnitude, for it can span a hundred of them.
