@@ -24,7 +24,8 @@ class Exponential(Correlation):
     repeat_step
         Readings at one x would be equal, so they count as this far apart.
     least_step
-        No step counts as shorter than this.
+        No other step between rows counts as shorter than this. Real readings that are very close
+        still differ, and a few such pairs would otherwise refute all correlation.
     """
 
     log_short: float
@@ -49,7 +50,9 @@ class Exponential(Correlation):
         # ±2σ spans from half the spacing to a third of the range. Anything slower is the curve.
         short, long = np.log(np.ptp(v) / np.array([2 * rows.n, 3])).tolist()
         quarter = (long - short) / 4
-        return cls(short + quarter, long - quarter, float(np.median(steps)) / 2)
+        # The geometric mean keeps the correlation within pairs of readings that lie far apart.
+        median, geometric = float(np.median(steps)), float(np.exp(np.log(steps[steps > 0]).mean()))
+        return cls(short + quarter, long - quarter, median / 2, min(median, geometric))
 
     def parameters(self) -> tuple[Parameter, ...]:
         meaning = "the distance in x over which the correlation falls to 1/e"
@@ -57,5 +60,8 @@ class Exponential(Correlation):
         return (LogNormal("length", meaning, self.log_long - width, width),)
 
     def decay(self, steps: Any, values: Values, xp: Any) -> Any:
+        return steps / values["length"]
+
+    def memory(self, steps: Any, values: Values, xp: Any) -> tuple[Any, Any]:
         apart = xp.where(steps > 0, xp.maximum(steps, self.least_step), self.repeat_step)
-        return apart / values["length"]
+        return super().memory(apart, values, xp)

@@ -148,3 +148,26 @@ def test_outliers_are_not_taken_for_extra_scatter(options):
     assert found.noise == "robust"
     assert end["curve_err"] < 0.02
     assert end["estimate"] == pytest.approx(3, abs=3 * end["curve_err"])
+
+
+@pytest.mark.parametrize("memory", ["by reading", "by distance, beside white noise"])
+def test_correlated_noise_is_seen_where_some_readings_lie_very_close(memory):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(6):
+        x = np.sort(rng.random(100))
+        along, white = (np.arange(100) / 100, 0) if memory == "by reading" else (x, 0.1)
+        covariance = np.exp(-np.abs(along[:, None] - along) / 0.045) + white * np.eye(100)
+        y = rng.multivariate_normal(2 * x, 0.01 * covariance, method="cholesky")
+        bands = bc.fit(x, y, engine="fast").predict(x, 0.9)
+        covered.append(np.mean((bands.curve_lower < 2 * x) & (2 * x < bands.curve_upper)))
+    # A table's coverage has a spread of about 0.25. Taken for independent, such noise gives 0.35.
+    assert np.mean(covered) > 0.9 - 3 * 0.25 / np.sqrt(len(covered))
+
+
+def test_noise_that_is_shared_within_close_pairs_counts_once():
+    rng = np.random.default_rng(0)
+    x = np.repeat(np.arange(40.0), 2) + np.tile([0, 1e-3], 40)
+    y = x / 10 + np.repeat(rng.normal(0, 1, 40), 2) + rng.normal(0, 0.1, 80)
+    fit = bc.fit(x, y, order=1, engine="fast")
+    classical = np.sqrt(np.polyfit(x[::2], y[::2], 1, cov=True)[1][0, 0])
+    assert fit.coefficients.err[1] == pytest.approx(classical, rel=0.2)
