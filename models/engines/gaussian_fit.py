@@ -55,6 +55,11 @@ class GaussianFit:
         steps = self.likelihood.steps
         return None if correlation is None else correlation.memory(steps, self.values, np)
 
+    @property
+    def fresh(self) -> Floats | float:
+        """(N,) the share of each row's variance that the row before does not predict."""
+        return self._memory[1] if self._memory else 1.0
+
     def whitened(self, table: Floats) -> Floats:
         """(…, N) values at the rows, in units in which their noise is independent and standard."""
         table = table / np.sqrt(self.variance)
@@ -103,7 +108,7 @@ class GaussianFit:
     @cached_property
     def log_variances(self) -> Floats:
         """(N,) of what is new in each row."""
-        return np.log(self.variance * (self._memory[1] if self._memory else 1.0) / self.weight)
+        return np.log(self.variance * self.fresh / self.weight)
 
     @cached_property
     def _reduced(self) -> Reduced:

@@ -35,6 +35,7 @@ LEAST_ROWS = 5  # on fewer, no noise can be told from another
 LEAST_LEVELS = 4  # of x, for an axis to be learned
 HOPE = 3.0  # a noise that trails by more nats than this gets no search of its own
 ALIKE = 0.25  # the leverage of the rows whose weights have changed, that calls for a new search
+ALIKE_MEMORY = 0.3  # the same for the change in ln(1 − ρ²) between neighbours
 MOST_SEARCHES = 2  # under a noise's own row weights
 GAIN = 2.0  # a search that gains fewer nats is the last
 
@@ -199,7 +200,7 @@ def _searched(
 
 def _weighs_alike(one: GaussianFit, other: GaussianFit | None) -> bool:
     """Whether a search under one weighting of the rows would find what the other has."""
-    if other is None or one.model.noise.correlation is not None:
+    if other is None or abs(np.median(np.log(one.fresh / other.fresh))) > ALIKE_MEMORY:
         return False
     moved = one.log_variances - other.log_variances
     moved -= np.median(moved)
