@@ -92,18 +92,18 @@ class Cells:
         return np.where(edges, -1, np.cumsum(edges))
 
     def sums(self, x: Floats, weight: Floats, miss: Floats) -> Floats:
-        """(4, cells) of the weight times 1, x, the phase and the residual."""
+        """(5, cells) of the weight times 1, x, the phase and the residual; and of the rows."""
         phases = self._phases(x) if self.period else np.zeros(1)
         cell, count = self._index(x, phases), (len(self.edges) + 1) * self._bins + 1
-        terms = weight, weight * (x - self.origin), weight * phases, weight * miss
+        terms = weight, weight * (x - self.origin), weight * phases, weight * miss, None
         return np.array([np.bincount(cell, own, count) for own in terms])
 
-    def means(self, sums: Floats) -> tuple[Floats, Floats, Floats]:
-        """The rising x, the weight and the mean residual of each cell that has any rows."""
-        weight = sums[0, sums[0] > 0]
-        x, phase, miss = sums[1:, sums[0] > 0] / weight
+    def means(self, sums: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """The rising x, the weight, the mean residual and the rows of each cell that has any."""
+        weight, *terms, rows = sums[:, sums[0] > 0]
+        x, phase, miss = terms / weight
         x = x + self.origin
         if self.period:  # to the nearest place that has the cell's own phase
             x += ((phase - self._phases(x) + 0.5) % 1 - 0.5) * self.period
         by_x = np.argsort(x)
-        return x[by_x], weight[by_x], miss[by_x]
+        return x[by_x], weight[by_x], miss[by_x], rows[by_x]

@@ -87,11 +87,22 @@ class Pass:
             r[-1, -1] = np.sqrt(squares)
             streamed = Streamed(self.curve, Reduced(r, n, log_det))
             return StandIn(replace(rows, streamed=streamed), log_gap)
-        x, weight, miss = self.cells.means(np.sum([own.part for own in parts], axis=0))
+        x, weight, miss, count = self.cells.means(np.sum([own.part for own in parts], axis=0))
         rest = max(squares - weight @ miss**2, 0.0)
         within = Within(n - len(x), rest, log_det + np.log(weight).sum() / 2)
-        cells = Rows(x, self.height(x) + miss, weight**-0.5, None, rows.log_jacobian, within=within)
+        sd = np.sqrt(self._redundancy(count, np.ptp(x) / n) / weight)
+        cells = Rows(x, self.height(x) + miss, sd, None, rows.log_jacobian, within=within)
         return StandIn(cells, log_gap)
+
+    def _redundancy(self, count: Floats, step: float) -> Floats | float:
+        """The variance of the mean of so many neighbours, over that of independent rows.
+
+        That is 1 + 2 Σₖ (1 − k/m) ρᵏ for m rows. Those of a cell of phase are not all neighbours.
+        """
+        if self.noise.correlation is None or self.cells is None or self.cells.period:
+            return 1.0
+        rho = min(self.noise.correlation.memory(np.array([step]), self.values, np)[0][1], 1 - 1e-6)
+        return np.asarray((1 + rho - 2 * rho * (1 - rho**count) / (count * (1 - rho))) / (1 - rho))
 
     @property
     def _whitens(self) -> bool:

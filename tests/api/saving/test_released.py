@@ -19,22 +19,22 @@ SAVED = [
 MENDED = {("format2", "auto-jump", "solve"), ("format2", "auto-jump", "extrema")}
 
 
+@pytest.mark.parametrize("again", ["as it is", pytest.param("saved again", marks=pytest.mark.long)])
 @pytest.mark.parametrize("saved", SAVED, ids=lambda saved: f"{saved.parent.stem}-{saved.stem}")
-def test_the_answers_are_those_of_the_release_that_saved_it(saved, tmp_path):
+def test_the_answers_are_those_of_the_release_that_saved_it(saved, again, tmp_path):
     path = tmp_path / "fit.nc"
     path.write_bytes(saved.read_bytes())
     expected = json.loads((saved.parent / f"{saved.stem}.json").read_text())
-    opened = bc.load(path)
-    opened.save(path)
-    for fit in opened, bc.load(path):
-        found = answers(saved.stem, fit)
-        for question, values in expected.items():
-            if (saved.parent.stem, saved.stem, question.split(":")[0]) in MENDED:
-                continue
-            if not any(isinstance(value, str) for value in values):
-                values = pytest.approx(values, rel=1e-7, abs=1e-10, nan_ok=True)
-            assert found[question] == values, question
-    assert f"{opened.n:,} rows used" in opened.summary()
+    if again == "saved again":
+        bc.load(path).save(path)
+    found = answers(saved.stem, fit := bc.load(path))
+    for question, values in expected.items():
+        if (saved.parent.stem, saved.stem, question.split(":")[0]) in MENDED:
+            continue
+        if not any(isinstance(value, str) for value in values):
+            values = pytest.approx(values, rel=1e-7, abs=1e-10, nan_ok=True)
+        assert found[question] == values, question
+    assert f"{fit.n:,} rows used" in fit.summary()
 
 
 def test_a_saved_jump_is_crossed_once_and_has_a_foot_and_a_top(tmp_path):
