@@ -65,11 +65,6 @@ class Prepared:
         return self._kept[1]
 
     @property
-    def shares(self) -> Floats:
-        """The probability of each candidate under the approximation."""
-        return self._kept[2]
-
-    @property
     def size(self) -> int:
         return len(self.target.coordinates.idle)
 
@@ -110,7 +105,7 @@ class Prepared:
         """
         if (bound := self.approximation.bound) is not None:
             return bound + _to_user(self.rows)
-        count, share = int(np.clip(WORK // self.rows.n, 128, 400)), self.shares
+        count, share = int(np.clip(WORK // self.rows.n, 128, 400)), self._kept[2]
         z = np.random.default_rng(0).standard_normal((count, self.size))
         own = np.searchsorted(np.cumsum(share), (np.arange(count) + 0.5) / count)
         # LAPACK may give an axis either sign, so each draw is taken along the data's side of it.

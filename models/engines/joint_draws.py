@@ -23,6 +23,7 @@ from bayescurve.models.posterior.solution import Draws, Mode, Solution
 from bayescurve.models.sample import MOST_ROWS
 
 FEW, FEW_ROWS = 4, 2000  # the first run has at most so many candidates, and candidates × rows
+TRIALS = 100  # standard normal z, at which those are chosen
 EFFICIENT = 0.9  # the effective share of the draws, below which a surrogate is not good enough
 
 
@@ -33,10 +34,12 @@ def sample(engine: Engine, prepared: Prepared) -> Solution:
     fraction of the cost.
     """
     for target in _surrogates(prepared):
-        chains = sampler.sample(target, prepared.size, engine, heavy=True)
+        is_surrogate = target is not prepared.target
+        chains = sampler.sample(target, prepared.size, engine, heavy=True, once=is_surrogate)
         found = prepared.at(chains.z.reshape(-1, prepared.size))
         log_weight = log_sum_exp(found.terms).reshape(engine.chains, -1) - chains.stats["logp"]
-        if np.sum(normalise(log_weight)[0] ** 2) * log_weight.size < 1 / EFFICIENT:
+        efficiency = 1 / np.sum(normalise(log_weight)[0] ** 2) / log_weight.size
+        if chains.is_sound and efficiency > EFFICIENT:
             break
     rng, weights = engine.rng(8), normalise(log_weight, axis=1)[0]
     chosen = np.array([_evenly(rng, weight, engine.draws) for weight in weights])
@@ -50,20 +53,23 @@ def sample(engine: Engine, prepared: Prepared) -> Solution:
 
 def _surrogates(prepared: Prepared) -> Iterator[JointTarget]:
     """Ever closer to the target, which comes last."""
+    # The approximation can be wrong about which candidates matter, so their densities decide.
+    trials = prepared.at(np.random.default_rng(0).standard_normal((TRIALS, prepared.size)))
+    shares = normalise(trials.terms, axis=1)[0].mean(axis=0)
     few = min(max(FEW_ROWS // prepared.rows.n, 1), FEW)
-    first = _thinned(prepared, few)
+
+    def thinned(most: int) -> JointTarget:
+        kept = thin(shares, most, 0.0)[0]
+        some = prepared.target.take(own := np.flatnonzero(kept)).trimmed()
+        return replace(some, log_prior=some.log_prior + np.log(kept[own] / shares[own]))
+
+    first = thinned(few)
     if isinstance(mean := first.likelihood.mean, OverTrueX) and mean.errors.population:
         # With the true x held in place, their powers are constants.
         held = replace(mean, held=prepared.approximation.fit.values)
         yield replace(first, likelihood=replace(first.likelihood, mean=held))
-    yield from (_thinned(prepared, most) for most in (few, 3 * few) if most < len(prepared.shares))
+    yield from (thinned(most) for most in (few, 3 * few) if 2 * most <= len(shares))
     yield prepared.target
-
-
-def _thinned(prepared: Prepared, most: int) -> JointTarget:
-    kept = thin(prepared.shares, most, 0.0)[0]
-    some = prepared.target.take(own := np.flatnonzero(kept)).trimmed()
-    return replace(some, log_prior=some.log_prior + np.log(kept[own] / prepared.shares[own]))
 
 
 def resample(engine: Engine, prepared: Prepared) -> Solution:

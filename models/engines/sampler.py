@@ -19,18 +19,25 @@ STATISTICS = ("diverging", "energy", "logp", "step_size", "depth", "n_steps", "m
 
 @dataclass(frozen=True, eq=False)
 class Chains:
-    """z : (chain, draw, dimension), the sampler's statistics, and the runs that it took."""
+    """z : (chain, draw, dimension), the sampler's statistics, and the runs that it took.
+
+    They are sound if they have mixed, with no divergence.
+    """
 
     z: Floats
     stats: dict[str, Any]
     attempts: int
+    is_sound: bool = True
 
 
-def sample(target: Any, size: int, engine: Engine, *, heavy: bool = False) -> Chains:
+def sample(
+    target: Any, size: int, engine: Engine, *, heavy: bool = False, once: bool = False
+) -> Chains:
     """Draw z, of length `size`, from a `compiler.Target`.
 
     A `heavy` target is run again only for a fault, and not for a few more effective draws,
     and not where that would take minutes: the convergence check then reports the fault.
+    With `once`, no run is repeated.
     """
     from bayescurve.models.engines.compiler import compiled
 
@@ -39,9 +46,10 @@ def sample(target: Any, size: int, engine: Engine, *, heavy: bool = False) -> Ch
     thin, has_mixed = 1, True
     for attempt, (seed, (accept, longer)) in enumerate(zip(seeds, ATTEMPTS, strict=True), 1):
         thin = thin if has_mixed else longer
-        chains = Chains(*_run(model, engine, int(seed), accept, thin), attempt)
-        has_mixed = _has_mixed(chains, *((1.01, 0.125) if heavy else (1.006, 0.3)))
-        if has_mixed and not chains.stats["diverging"].any():
+        z, stats = _run(model, engine, int(seed), accept, thin)
+        has_mixed = _has_mixed(z, *((1.01, 0.125) if heavy else (1.006, 0.3)))
+        chains = Chains(z, stats, attempt, has_mixed and not stats["diverging"].any())
+        if chains.is_sound or once:
             break
         if heavy and 3 * thin * chains.stats["n_steps"].mean() > MOST_STEPS:
             break
@@ -87,12 +95,12 @@ def _run(
     return blocks(draws, "z")[:, :, -1], kept
 
 
-def _has_mixed(chains: Chains, rhat: float, share: float) -> bool:
+def _has_mixed(z: Floats, rhat: float, share: float) -> bool:
     """R-hat below `rhat`, and at least `share` of an effective draw per draw."""
     from arviz_stats.base import array_stats
 
-    count, draws, _ = chains.z.shape
-    z = np.moveaxis(chains.z, 2, 0)
+    count, draws, _ = z.shape
+    z = np.moveaxis(z, 2, 0)
     enough = max(share * count * draws, min(600, 0.3 * count * draws))
     halves = z if count > 1 else z[:, 0, : draws // 2 * 2].reshape(len(z), 2, -1)
     mixed = array_stats.rhat(halves).max() < rhat

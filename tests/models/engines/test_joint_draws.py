@@ -40,7 +40,8 @@ class Shifted:
     """A surrogate that is wrong by so many standard deviations in the level of the noise."""
 
     def __init__(self, prepared, by):
-        self.target = prepared.target.take(np.array([prepared.shares.argmax()]))
+        at_centre = prepared.at(np.zeros((1, prepared.size)))
+        self.target = prepared.target.take(np.array([at_centre.terms.argmax()]))
         self.shift = by * np.eye(prepared.size)[len(self.target.coordinates.centre)]
 
     def log_density(self, z, xp):

@@ -115,7 +115,7 @@ def test_the_sampler_gets_the_targets_own_density(options, monkeypatch):
     class Checked(Exception):
         pass
 
-    def check(target, size, engine, heavy=False):
+    def check(target, size, engine, **_):
         assert_same(target.log_density, size, RNG.normal(size=(2, size)))
         raise Checked
 

@@ -113,7 +113,7 @@ def test_poor_coordinates_still_give_the_right_answer(check):
 
 
 def test_draws_that_ignore_the_target_do_not(check, monkeypatch):
-    def independent_normals(target, size, engine, heavy=False):
+    def independent_normals(target, size, engine, **_):
         z = np.random.default_rng(0).standard_normal((engine.chains, engine.draws, size))
         return sampler.Chains(z, {"logp": 0 * z[..., 0]}, 1)
 
