@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import numpy as np
 import pytest
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
+# With PyMC and ArviZ loaded, the collector would spend 6% of the time on walking their objects.
+gc.set_threshold(50_000)
 
 
 def pytest_addoption(parser):

@@ -288,6 +288,7 @@ def test_a_far_out_x():
     assert list(fit.predict([0.5, 50, 100]).extrapolated) == [False, True, False]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("n", [3, 4])
 def test_a_handful_of_rows_gets_wide_bands(n):
     rng, covered = np.random.default_rng(n), []

@@ -21,6 +21,7 @@ def checks(x, y, **options):
     return {c.name: c for c in bc.fit(x, y, **{"engine": "exact"} | options).checks}
 
 
+@pytest.mark.long
 def test_clean_data_seldom_fail():
     rng = np.random.default_rng(0)
     failed = [bool(failures(x, y, **kw)) for n in (10, 40, 3000) for x, y, kw in clean(rng, n)]

@@ -237,6 +237,7 @@ def test_a_report_is_repeatable_and_leaves_matplotlib_alone(result, document):
         assert pyplot.get_fignums() == windows
 
 
+@pytest.mark.long
 def test_a_million_rows_make_a_small_file():
     x = RNG.uniform(0, 6, 10**6)
     document = render(fit(x, np.sin(x) + 0.2 * RNG.normal(size=len(x)), draws=1000)._review)

@@ -164,6 +164,7 @@ def test_the_command_joins_a_cluster(workers, frame, held, tmp_path, capsys):
     np.testing.assert_allclose(result["coefficients"], held.coefficients["estimate"], rtol=1e-7)
 
 
+@pytest.mark.long
 def test_a_worker_killed_midway_changes_nothing(workers, frame, held, tmp_path):
     mark, own = tmp_path / "killed", os.getpid()
 

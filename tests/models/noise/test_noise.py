@@ -342,6 +342,7 @@ def test_proportional_noise_without_replicates():
     assert found.count("proportional") >= 15
 
 
+@pytest.mark.long
 def test_correlated_noise_with_a_repeated_x_or_a_wrong_sigma():
     x, y = simulated.with_memory(0)
     x[50] = x[49]

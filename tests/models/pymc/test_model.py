@@ -219,6 +219,7 @@ def test_plain_pymc_finds_the_mode_of_the_textbook_model(bishop, case):
     np.testing.assert_allclose(np.polynomial.polynomial.polyval(x, found), expected, atol=1e-3)
 
 
+@pytest.mark.long
 def test_plain_pymc_samples_the_textbook_model_of_years():
     x = np.linspace(2000, 2010, 40)
     y = 3 + 0.8 * (x - 2000) + np.random.default_rng(0).normal(0, 0.3, 40)

@@ -69,6 +69,7 @@ def test_nuts_matches_the_exact_engine(seed):
     assert divergences == 0
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("engine", "simulations"), [("exact", 400), ("nuts", 40)])
 def test_simulation_based_calibration(engine, simulations):
     assert calibration.uniformity(simulations, engine).min() > 1e-4

@@ -275,6 +275,7 @@ def test_fast_errors_under_heavy_tails_are_those_of_laplaces_method(n):
     np.testing.assert_allclose(drawn, expected, rtol=0.05 + 3 * 0.011)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("memory", "wild"), [(0.0, 0.0), (0.0, 1.0), (0.8, 0.0)])
 def test_giving_up_on_hopeless_noises_leaves_the_answer(memory, wild, monkeypatch):
     x = np.linspace(0, 1, 50)

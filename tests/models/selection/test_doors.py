@@ -120,6 +120,7 @@ def test_several_inputs_shed_their_outliers_in_a_stream():
     assert abs(middle.estimate - 0.5) < 4 * middle.curve_err
 
 
+@pytest.mark.long
 def test_groups_weigh_their_noise_or_are_checked_for_it():
     x = np.repeat([1.0, 2, 5, 10, 50, 100, 500, 1000], 3)
     y = 100 * x[:, None] * (1 + 0.05 * rng(0).normal(size=(24, 40)))

@@ -132,6 +132,7 @@ def test_a_power_law_is_followed_over_five_decades():
     assert 2000 < elephant.estimate < elephant.curve_upper > 5712
 
 
+@pytest.mark.long
 def test_a_growing_cycle_keeps_its_level_or_fails_a_check():
     rows = data("AirPassengers").head(72)
     assert abs(fit(rows.time, rows.value).residuals.residual.mean()) < 10
@@ -150,7 +151,10 @@ def test_outliers_are_not_taken_for_extra_scatter(options):
     assert end["estimate"] == pytest.approx(3, abs=3 * end["curve_err"])
 
 
-@pytest.mark.parametrize("memory", ["by reading", "by distance, beside white noise"])
+@pytest.mark.parametrize(
+    "memory",
+    [pytest.param("by reading", marks=pytest.mark.long), "by distance, beside white noise"],
+)
 def test_correlated_noise_is_seen_where_some_readings_lie_very_close(memory):
     rng, covered = np.random.default_rng(0), []
     for _ in range(6):

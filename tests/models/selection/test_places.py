@@ -41,6 +41,7 @@ def test_a_step_that_one_row_catches_may_be_as_sharp_as_a_jump_at_that_row():
     assert middle < found.upper < 20.5
 
 
+@pytest.mark.long
 def test_a_peak_beside_a_jump_keeps_its_learned_shape_and_its_doubt(tmp_path):
     x = np.linspace(0, 10, 200)
     curve = stats.exponnorm.pdf(x, 2, 2.5, 0.3) + (x > 7.03)

@@ -44,6 +44,7 @@ def test_a_staircase_is_no_drifting_noise():
     assert abs(found.predict(x).estimate - 5 * (x // 30)).max() < 0.3
 
 
+@pytest.mark.long
 def test_every_peak_of_a_chromatogram_is_found():
     x, places = np.linspace(0, 20, 600), np.array([2, 4, 5, 8, 11, 13, 16, 18])
     heights = [100, 20, 5, 60, 8, 40, 3, 12]
@@ -72,6 +73,7 @@ def test_a_cycle_that_fades(n, period, tmp_path):
     pd.testing.assert_frame_equal(bc.load(tmp_path / "fit.nc").predict(x), bands)
 
 
+@pytest.mark.long
 def test_a_season_that_grows_with_the_trend():
     rows = data("AirPassengers")
     found = fit(rows.time, rows.value)

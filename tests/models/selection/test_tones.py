@@ -46,6 +46,7 @@ def test_beats_are_found_written_and_saved(engine, tmp_path):
     assert bc.load(tmp_path / "fit.nc").predict(x).equals(bands)
 
 
+@pytest.mark.long
 def test_the_band_allows_for_the_doubt_about_the_periods():
     """That doubt doubles the variance at the ends, so a band without it would cover 75% there."""
     x, scores = np.linspace(0, 60, 120), []
@@ -56,6 +57,7 @@ def test_the_band_allows_for_the_doubt_about_the_periods():
     assert np.mean(np.square(scores)) < 1 + 3 * np.sqrt(2 / len(scores))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("door", ["fit", "stream"])
 @pytest.mark.parametrize("noise", ["gaussian", "robust", "correlated"])
 def test_a_long_record_of_tides(noise, door):
@@ -76,6 +78,7 @@ def test_a_long_record_of_tides(noise, door):
     assert np.mean(bands.curve_err**2) == pytest.approx(variance, rel=0.3)
 
 
+@pytest.mark.long
 def test_wandering_noise_is_no_chord():
     x = np.linspace(0, 1, 200)
     for seed in range(3):

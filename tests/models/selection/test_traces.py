@@ -97,6 +97,7 @@ def test_both_branches_of_a_zener_diode(seed):
     np.testing.assert_allclose(ends.estimate, curve[[0, -1]], rtol=0.01)
 
 
+@pytest.mark.long
 def test_seven_standards_over_decades_show_their_proportional_noise():
     x, seeds = np.array([1, 5, 10, 50, 100, 500, 1000.0]), range(30)
     tops = (fit(x, 50 * x * rng(seed).normal(1, 0.03, 7)).predict([1000]) for seed in seeds)
@@ -125,6 +126,7 @@ def test_the_staircase_of_a_rounded_ramp_is_no_cycle(rise, noise):
     assert (abs(bands.estimate - 20.6 - rise * x) < 4.5 * bands.curve_err).all()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("step", [0.5, 1 / 16, 5 / 1024])
 def test_nor_is_that_of_a_converter_a_curve_in_pieces(step):
     x = np.linspace(0, 10, 200)
@@ -186,6 +188,7 @@ def test_the_crossings_and_the_tips_of_an_uneven_sawtooth():
         np.testing.assert_allclose(table.upper - table.lower, 0.95 * x[1], rtol=0.05)
 
 
+@pytest.mark.long
 def test_a_trigger_may_lie_anywhere_between_two_rows():
     x = np.linspace(-0.5, 10, 600)
     curve = (x > 0) * np.exp(-x / 2) * np.sin(6 * np.pi * x + 1.5)
@@ -221,6 +224,7 @@ def test_a_precise_ringdown_is_no_row_of_peaks(rate, frequency):
     assert_follows(found, x, curve, 0.002, 6)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("start", [0, 1.03])
 def test_fast_ringing_among_many_rows(start):
     x = np.linspace(0, 10, 20_000)

@@ -55,6 +55,7 @@ def test_a_square_wave_with_outliers_and_its_edges(period):
     assert (abs(edges.estimate - PERIOD * np.array([0.17, 0.87])) < x[1] / 4).all()
 
 
+@pytest.mark.long
 def test_a_waveform_among_many_rows():
     x = np.linspace(0, 10, 30_000)
     found = bc.fit(x, rng(0).normal(wave("sawtooth", x), 0.03), engine="fast")
