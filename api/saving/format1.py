@@ -112,6 +112,7 @@ def _part(name: str, v: Any, rows: Rows) -> Record:
     settings: Record = Part.kinds[name].over(v, rows).settings()
     if name == "correlated":
         settings |= {"log_spacing": np.log(np.ptp(v) / rows.n), "log_range": np.log(np.ptp(v))}
+        settings["least_step"] = 0.0
     return settings
 
 

@@ -44,10 +44,15 @@ class Sums(NamedTuple):
 
 
 class StandIn(NamedTuple):
-    """Gaussian rows, and what the log likelihood of the real ones has beyond theirs."""
+    """Gaussian rows, and what the log likelihood of the real ones has beyond theirs.
+
+    The sigmas of cells take their rows for independent, and `redundancy` is the factor that their
+    variances then lack.
+    """
 
     rows: Rows
     log_gap: float
+    redundancy: Floats | float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,9 +95,8 @@ class Pass:
         x, weight, miss, count = self.cells.means(np.sum([own.part for own in parts], axis=0))
         rest = max(squares - weight @ miss**2, 0.0)
         within = Within(n - len(x), rest, log_det + np.log(weight).sum() / 2)
-        sd = np.sqrt(self._redundancy(count, np.ptp(x) / n) / weight)
-        cells = Rows(x, self.height(x) + miss, sd, None, rows.log_jacobian, within=within)
-        return StandIn(cells, log_gap)
+        cells = Rows(x, self.height(x) + miss, weight**-0.5, None, rows.log_jacobian, within=within)
+        return StandIn(cells, log_gap, self._redundancy(count, np.ptp(x) / n))
 
     def _redundancy(self, count: Floats, step: float) -> Floats | float:
         """The variance of the mean of so many neighbours, over that of independent rows.

@@ -69,6 +69,7 @@ def contest(model: Model, rows: Rows) -> Contest | None:
 def memory_over(v: Floats) -> Exponential:
     """The correlation that is tried on these distinct values, in order."""
     spacing = float(np.median(np.abs(np.diff(v))))
+    # Real readings that are very close still differ, so no step counts as much less than usual.
     return Exponential(np.log(spacing), np.log(spacing * len(v)), spacing, spacing / 3)
 
 

@@ -129,7 +129,7 @@ def _settled(
             variance = settled.variance(settled.centre[None]).item()
             step = replace(step, variance=variance, values=settled.fit.values)
         stand_in = step.over(rows)
-        account = weigh(*_gaussian(given, stand_in.rows), free)[0][0]
+        account = weigh(*_gaussian(given, stand_in), free)[0][0]
         best = account.best
         posterior = best.collapsed.posterior(best.integral[0])
         w = np.pad(posterior.mean_weights, (0, best.model.curve.size - posterior.size))
@@ -155,14 +155,14 @@ def _outruns_cells(curve: Curve) -> bool:
     return isinstance(curve, Tones) and 2 * curve.half_width > MOST_TURNS * min(curve.periods)
 
 
-def _gaussian(model: Model, rows: Rows) -> tuple[Model, Rows]:
+def _gaussian(model: Model, stand_in: StandIn) -> tuple[Model, Rows]:
     """The model of the stand-in. Cells of correlated rows show their own scatter and memory."""
-    noise = model.noise
+    noise, rows = model.noise, stand_in.rows
     if not noise.parameters():
         return model, rows
     if noise.correlation is None or rows.streamed is not None:
         return replace(model, noise=Noise(None if noise.learns_size else 1.0)), rows
-    cells = replace(rows, within=None)
+    cells = replace(rows, sigma=rows.sd * np.sqrt(stand_in.redundancy), within=None)
     return with_noise(replace(model, noise=Noise()), cells, noise.correlation.name), cells
 
 

@@ -58,7 +58,7 @@ def _solve(asked: Asked, model: Model, rows: Rows, engine: Engine) -> Solution:
     rounding_sd = solving.rounding_sd(asked.form, some)
     is_learned = noise.learns_beta and not noise.parameters()
     for _ in range(MOST_PASSES):
-        small, log_gap = _pass(point, noise, variance, values, some, rows)
+        small, log_gap, _ = _pass(point, noise, variance, values, some, rows)
         within: Any = small.within
         count, before = small.n + within.n, _heights(point, small.x)
         level = _redundancy(noise, values, some.x, count)
@@ -129,7 +129,7 @@ def _pass(
         return Pass(curve, point.mean[0], noise, variance, values, cells).over(rows)
     tangent = Tangent.at(law, _named(point), some.x)
     w = np.linalg.lstsq(tangent.columns(some.x), _heights(point, some.x))[0]
-    reduced, log_gap = Pass(tangent, w, noise, variance, values, None).over(rows)
+    reduced, log_gap, _ = Pass(tangent, w, noise, variance, values, None).over(rows)
     assert reduced.streamed is not None
     small = _as_rows(reduced.streamed, w, some.x)
     return StandIn(replace(small, log_jacobian=rows.log_jacobian), log_gap)

@@ -87,8 +87,9 @@ class Linearised:
     def over_rows(self, kind: type[Part], y: Floats) -> list[Part]:
         """The part for each of (G, N) y, or just one where that serves them all."""
         first = kind.over(np.atleast_2d(self.x)[0], Rows(np.atleast_2d(self.x)[0], y[0]))
-        follows_curve = isinstance(first, Size) and first.follows_curve
-        if isinstance(first, Tails) or (self.x.ndim == 1 and not follows_curve):
+        if isinstance(first, Tails) or (
+            self.x.ndim == 1 and isinstance(first, Size) and not first.follows_curve
+        ):
             return [first]
         each = zip(np.broadcast_to(self.x, y.shape), y, strict=True)
         return [kind.over(x, Rows(x, own)) for x, own in each]

@@ -19,7 +19,9 @@ def test_a_cell_of_correlated_rows_states_its_own_scatter(rows_a_cell):
     rows = Rows(np.arange(n, dtype=float), signal.lfilter([np.sqrt(1 - rho**2)], [1, -rho], e))
     noise = Noise().having(Exponential.over(rows.x, rows))
     values, cells = {"length": np.array([-1 / np.log(rho)])}, Cells(rows.x[::rows_a_cell], 0.0)
-    found = Pass(Polynomial(0, n, 1), np.zeros(2), noise, 1.0, values, cells).over(rows).rows
+    found = Pass(Polynomial(0, n, 1), np.zeros(2), noise, 1.0, values, cells).over(rows)
     # The variance of the mean square of an AR(1) series, which is the most that cells can have.
-    error = np.sqrt(2 * (1 + rho**2) / (1 - rho**2) / found.n)
-    assert np.mean((found.y / found.sd) ** 2) == pytest.approx(1, abs=4 * error)
+    error = np.sqrt(2 * (1 + rho**2) / (1 - rho**2) / found.rows.n)
+    assert np.mean((found.rows.y / found.rows.sd) ** 2 / found.redundancy) == pytest.approx(
+        1, abs=4 * error
+    )

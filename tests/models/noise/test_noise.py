@@ -152,12 +152,8 @@ def test_correlated_posterior_against_dense_matrices(engine):
     x, sigma = rng.uniform(-1, 1, 30), rng.uniform(0.1, 0.2, 30)
     x[:2] = -1, 1
 
-    steps = np.diff(np.sort(x))
-    usual = min(np.median(steps), stats.gmean(steps))  # no step counts as shorter
-    along = np.append(0, np.cumsum(np.maximum(steps, usual)))[x.argsort().argsort()]
-
     def covariance(length):
-        return np.outer(sigma, sigma) * np.exp(-abs(along[:, None] - along) / length)
+        return np.outer(sigma, sigma) * np.exp(-abs(x[:, None] - x) / length)
 
     y = rng.multivariate_normal(x, covariance(0.3))
     design, log_length = np.vander(x, 2, increasing=True), np.arange(-8, 6, 0.05)

@@ -175,3 +175,14 @@ def test_noise_that_is_shared_within_close_pairs_counts_once():
     fit = bc.fit(x, y, order=1, engine="fast")
     classical = np.sqrt(np.polyfit(x[::2], y[::2], 1, cov=True)[1][0, 0])
     assert fit.coefficients.err[1] == pytest.approx(classical, rel=0.2)
+
+
+def test_a_streamed_law_counts_its_correlation_once():
+    x, rho = np.linspace(0, 10, 120_000), 0.8
+    e = signal.lfilter([0.6], [1, -rho], np.random.default_rng(0).standard_normal(len(x)))
+    y, slopes = 3 * np.exp(-0.4 * x) + 0.1 * e, np.exp(-0.4 * x) * np.array([x**0, -3 * x])
+    blocks = zip(np.split(x, 3), np.split(y, 3), strict=True)
+    fit = bc.fit_stream(blocks, law="a*exp(-k*x)", noise="correlated", engine="fast")
+    white = (slopes[:, 1:] - rho * slopes[:, :-1]) / 0.06
+    classical = np.sqrt(np.diag(np.linalg.inv(white @ white.T)))
+    np.testing.assert_allclose(fit.parameters.err[["a", "k"]], classical, rtol=0.15)
