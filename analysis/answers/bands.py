@@ -48,7 +48,9 @@ def predict(
             new, sigma = for_stated_sigma(fitted), sigma * np.abs(transform.slope(values[:, 0]))
         if run is not None:
             new = new.each(lambda part: continuing(part, run, fitted.engine.seed))
-        values[:, 4:] = bands(new, at, prob, sigma, transform)[:, 4:]
+        for part in new.blocks(len(at)):
+            reading = new.reading(new.curve(at[part]), at[part], sigma[part])
+            values[part, 4:] = reading.summary(prob, transform)[:, 1:]
         return values
 
     if run is not None:  # such a band turns at every row, so it cannot be interpolated
