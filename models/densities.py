@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from bayescurve.models.arrays import Floats
+from bayescurve.models.arrays import Floats, Ints
 
 LOG_TAU = float(np.log(2 * np.pi))
 
@@ -67,3 +67,9 @@ def pick(rng: np.random.Generator, probs: Floats) -> Any:
     """One index from each row of probabilities."""
     below = np.cumsum(probs[:, :-1], axis=1)
     return (below < rng.random((len(probs), 1))).sum(axis=1)
+
+
+def systematic(weight: Floats, count: int, offset: float = 0.5) -> Ints:
+    """Rising indices in proportion to their weights, at even marks that start at `offset` steps."""
+    below = np.cumsum(weight)
+    return np.asarray(np.searchsorted(below, (np.arange(count) + offset) / count * below[-1]))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayescurve.models.arrays import Floats, Ints
-from bayescurve.models.densities import log_mean_exp, log_normal, log_sum_exp, truncated
+from bayescurve.models.densities import log_mean_exp, log_normal, log_sum_exp, systematic, truncated
 from bayescurve.models.engines.approximation import (
     Approximation,
     first_fit,
@@ -107,7 +107,7 @@ class Prepared:
             return bound + _to_user(self.rows)
         count, share = int(np.clip(WORK // self.rows.n, 128, 400)), self._kept[2]
         z = np.random.default_rng(0).standard_normal((count, self.size))
-        own = np.searchsorted(np.cumsum(share), (np.arange(count) + 0.5) / count)
+        own = systematic(share, count)
         # LAPACK may give an axis either sign, so each draw is taken along the data's side of it.
         side = np.where(self.target.coordinates.sz[own] < 0, -1.0, 1.0)
         z[:, self.size - side.shape[1] :] *= side

@@ -7,7 +7,14 @@ from functools import partial
 import numpy as np
 
 from bayescurve.models.arrays import Floats, Ints
-from bayescurve.models.densities import log_mean_exp, log_sum_exp, normalise, pick, truncated
+from bayescurve.models.densities import (
+    log_mean_exp,
+    log_sum_exp,
+    normalise,
+    pick,
+    systematic,
+    truncated,
+)
 from bayescurve.models.engines import sampler
 from bayescurve.models.engines.approximation import Approximation
 from bayescurve.models.engines.collapse import mode
@@ -42,7 +49,7 @@ def sample(engine: Engine, prepared: Prepared) -> Solution:
         if chains.is_sound and efficiency > EFFICIENT:
             break
     rng, weights = engine.rng(8), normalise(log_weight, axis=1)[0]
-    chosen = np.array([_evenly(rng, weight, engine.draws) for weight in weights])
+    chosen = np.array([systematic(weight, engine.draws, rng.random()) for weight in weights])
     chosen += engine.draws * np.arange(engine.chains)[:, None]
     # Resampling must not hide a divergence.
     stats = {k: own if k == "diverging" else own.take(chosen) for k, own in chains.stats.items()}
@@ -68,7 +75,10 @@ def _surrogates(prepared: Prepared) -> Iterator[JointTarget]:
         # With the true x held in place, their powers are constants.
         held = replace(mean, held=prepared.approximation.fit.values)
         yield replace(first, likelihood=replace(first.likelihood, mean=held))
-    yield from (thinned(most) for most in (few, 3 * few) if 2 * most <= len(shares))
+    if 2 * few <= len(shares):
+        yield first
+    if 6 * few <= len(shares):
+        yield thinned(3 * few)
     yield prepared.target
 
 
@@ -80,7 +90,8 @@ def resample(engine: Engine, prepared: Prepared) -> Solution:
     normal = rng.standard_normal((count * (1 if prepared.rows.n > MOST_ROWS else 2), len(root)))
     found = prepared.at(centre + normal @ root.T)
     weight = normalise(truncated(log_sum_exp(found.terms) + np.vecdot(normal, normal) / 2))[0]
-    return solution(engine, prepared, found.take(rng.permutation(_evenly(rng, weight, count))))
+    chosen = rng.permutation(systematic(weight, count, rng.random()))
+    return solution(engine, prepared, found.take(chosen))
 
 
 def solution(engine: Engine, prepared: Prepared, found: Evaluated) -> Solution:
@@ -136,14 +147,8 @@ def _draws(prepared: Prepared, found: Evaluated, index: Ints) -> tuple[Component
 
 def _resampled(rng: np.random.Generator, shares: Floats, count: int) -> tuple[Ints, Ints]:
     """The draw and candidate of `count` picks from (draws, C) shares, evenly along the chains."""
-    draw = _evenly(rng, shares.sum(axis=1), count)
+    draw = systematic(shares.sum(axis=1), count, rng.random())
     return draw, pick(rng, shares[draw] / shares[draw].sum(axis=1, keepdims=True))
-
-
-def _evenly(rng: np.random.Generator, weight: Floats, count: int) -> Ints:
-    """Rising indices in proportion to their weights, by systematic resampling."""
-    below = np.cumsum(weight)
-    return np.asarray(np.searchsorted(below, (np.arange(count) + rng.random()) / count * below[-1]))
 
 
 def _mode(approximation: Approximation, order: int, points: Components) -> Mode:

@@ -15,7 +15,7 @@ from scipy import optimize
 
 from bayescurve.models.arrays import Floats, Ints
 from bayescurve.models.curves.law import Law
-from bayescurve.models.densities import normalise
+from bayescurve.models.densities import normalise, systematic
 from bayescurve.models.errors import InputError
 from bayescurve.models.posterior.average import Average
 from bayescurve.models.posterior.components import Components
@@ -123,9 +123,7 @@ def _resampled(distance: Floats) -> Ints:
         return float(1 / np.sum(weights(log_power) ** 2) - LEAST_EFFECTIVE * possible.sum())
 
     log_power = 0.0 if spare(0.0) >= 0 else optimize.brentq(spare, -300.0, 0.0, xtol=0.01)
-    below = np.cumsum(weights(log_power))
-    marks = (np.arange(len(below)) + 0.5) / len(below) * below[-1]
-    return np.asarray(np.searchsorted(below, marks))
+    return systematic(weights(log_power), len(distance))
 
 
 def _mode(free: Solution, leading: Components, onto: Projection) -> Mode:

@@ -64,7 +64,7 @@ def test_a_surrogate_leaves_the_posterior_as_it_is(table, direct, surrogates, ef
 
 
 def test_the_poor_surrogate_would_be_wrong_without_its_weights(table, direct, monkeypatch):
-    monkeypatch.setattr(joint_draws, "_evenly", lambda rng, weight, count: np.arange(count))
+    monkeypatch.setattr(joint_draws, "systematic", lambda weight, count, offset: np.arange(count))
     with pytest.raises(AssertionError, match="misses"):
         mc.assert_same_posterior(drawn(table, lambda p: [Shifted(p, 0.6)], 0.01), direct, "mean")
 
